@@ -1,0 +1,67 @@
+// Package testkit holds what the tests of several packages share.
+package testkit
+
+import (
+	"bytes"
+	"compress/gzip"
+	"io"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"patchbay/internal/jsontree"
+	"patchbay/internal/workflow"
+)
+
+// Sample is a real workflow. It calls outside services: never run or publish it.
+type Sample struct {
+	ID       int                `json:"id"`
+	Label    string             `json:"label"` // "clean", or "flagged" when n8n's own checks object
+	Workflow *workflow.Workflow `json:"workflow"`
+}
+
+// CorpusDir returns the folder in PATCHBAY_CORPUS, and skips the test without
+// one: the workflows belong to their authors and stay out of the repository.
+func CorpusDir(tb testing.TB) string {
+	tb.Helper()
+	dir := os.Getenv("PATCHBAY_CORPUS")
+	if dir == "" {
+		tb.Skip("PATCHBAY_CORPUS is not set")
+	}
+	return dir
+}
+
+// Corpus returns a fresh copy of every workflow of the corpus.
+func Corpus(tb testing.TB) []Sample {
+	tb.Helper()
+	samples, err := ReadRows[Sample](filepath.Join(CorpusDir(tb), "workflows.jsonl.gz"))
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return samples
+}
+
+// ReadRows reads a gzipped file with one JSON value a line.
+func ReadRows[Row any](path string) ([]Row, error) {
+	packed, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	reader, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return nil, err
+	}
+	text, err := io.ReadAll(reader)
+	if err != nil {
+		return nil, err
+	}
+	var rows []Row
+	for line := range bytes.Lines(text) {
+		var row Row
+		if err := jsontree.Unmarshal(line, &row); err != nil {
+			return nil, err
+		}
+		rows = append(rows, row)
+	}
+	return rows, nil
+}
