@@ -2,13 +2,17 @@
 package netguard
 
 import (
-	"fmt"
 	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
+
+	"patchbay/internal/fault"
 )
+
+// Refused is the code of the fault for an address that is not allowed.
+const Refused fault.Code = "REQUEST_ERROR"
 
 // Mode is a value of WEBHOOK_SECURITY_MODE. Any other value acts as Strict.
 type Mode string
@@ -68,19 +72,6 @@ func prefixes(list string) []netip.Prefix {
 	return all
 }
 
-// RefusedError says why a host may not be reached. It names neither the host nor what it resolved to.
-type RefusedError struct {
-	mode  Mode
-	class class
-}
-
-func (e *RefusedError) Error() string {
-	if Permissive.allows(e.class) {
-		return fmt.Sprintf("the host has a %s address, which WEBHOOK_SECURITY_MODE=%s does not allow", e.class, e.mode)
-	}
-	return fmt.Sprintf("the host has a %s address, which no WEBHOOK_SECURITY_MODE allows", e.class)
-}
-
 // CheckHost refuses a URL's host if its text alone shows that it is not allowed. Other names
 // pass, and are checked when they are dialled.
 func (m Mode) CheckHost(host string) error {
@@ -112,11 +103,18 @@ func (m Mode) check(addr netip.Addr) error {
 	return nil
 }
 
+// refuse names neither the host, which may reach a log, nor what it resolved to.
 func (m Mode) refuse(c class) error {
-	if m.allows(c) {
+	switch {
+	case m.allows(c):
 		return nil
+	case Permissive.allows(c):
+		return fault.New(Refused, "the URL has a %s address, which WEBHOOK_SECURITY_MODE=%s does not allow", c, m).
+			WithHint("Use a public address, or ask the operator: moderate allows loopback, and permissive private networks too.")
+	default:
+		return fault.New(Refused, "the URL has a %s address, which no WEBHOOK_SECURITY_MODE allows", c).
+			WithHint("Use the address of your n8n.")
 	}
-	return &RefusedError{mode: m, class: c}
 }
 
 // isNAT64 reports whether addr is how an IPv6-only network spells an IPv4 host.

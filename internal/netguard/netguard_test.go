@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"patchbay/internal/fault"
 )
 
 // Nothing here opens a socket: the check is a pure function, and the dialer gets fakes.
@@ -75,8 +77,7 @@ func TestRefusesBeforeDialling(t *testing.T) {
 		"mixed.example":   "93.184.216.34 ::ffff:169.254.169.254",
 		"0x7f.1":          "93.184.216.34",
 	} {
-		var refused *RefusedError
-		if dialled, err := attempt(t, host, answer); !errors.As(err, &refused) || dialled != nil {
+		if dialled, err := attempt(t, host, answer); !fault.Is(err, Refused) || dialled != nil {
 			t.Errorf("%s: dialled %v: %v", host, dialled, err)
 		}
 	}

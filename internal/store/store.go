@@ -15,7 +15,7 @@ import (
 )
 
 // Unavailable is the code of every failure to open, read or write the store.
-const Unavailable = "STORE_UNAVAILABLE"
+const Unavailable fault.Code = "STORE_UNAVAILABLE"
 
 // Options say where the store lives.
 type Options struct {
@@ -123,17 +123,17 @@ func (s *Store) connect(ctx context.Context) (*database, error) {
 }
 
 func (s *Store) explain(ctx context.Context, err error) error {
-	var known *fault.Error
+	_, isFault := errors.AsType[*fault.Error](err)
 	switch {
-	case err == nil || errors.As(err, &known):
+	case err == nil || isFault:
 		return err
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case s.options.DatabaseURL != "":
-		return fault.New(Unavailable, "the PostgreSQL store failed: %v", err).
+		return fault.New(Unavailable, "the PostgreSQL store failed: %w", err).
 			WithHint("Try again. If it lasts, check the database in PATCHBAY_DATABASE_URL.")
 	default:
-		return fault.New(Unavailable, "the store in %q failed: %v", s.options.Dir, err).
+		return fault.New(Unavailable, "the store in %q failed: %w", s.options.Dir, err).
 			WithHint("Set PATCHBAY_DATA_DIR to a writable folder on a local disk with free space.")
 	}
 }
