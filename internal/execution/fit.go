@@ -1,0 +1,90 @@
+package execution
+
+import (
+	"math"
+
+	"patchbay/internal/jsontree"
+)
+
+// ReplyBytes is the budget of a view, which leaves room for the envelope in a reply of 16 KB.
+const ReplyBytes = 15_000
+
+// detail says how much of the kept data a view shows.
+type detail struct {
+	items     int // for each output
+	itemBytes int
+	runs      int // for each node
+}
+
+// everything shows all that was kept.
+var everything = detail{math.MaxInt, math.MaxInt, math.MaxInt}
+
+// details runs from the most to the least. Fewer whole items come before cut ones.
+var details = []detail{
+	everything, {200, 4000, 50}, {100, 4000, 20}, {50, 4000, 10}, {25, 4000, 10}, {10, 4000, 10}, {5, 4000, 10},
+	{2, 6000, 10}, {2, 2000, 10}, {2, 1000, 5}, {2, 500, 5}, {1, 400, 3}, {1, 200, 3}, {1, 100, 1}, {0, 0, 1},
+}
+
+// fit builds a view in ever less detail until its JSON fits in budget bytes.
+// build returns the view and the part of it to measure.
+func fit[View any](budget int, build func(detail) (View, any)) View {
+	var view View
+	for _, level := range details {
+		var measured any
+		if view, measured = build(level); size(measured) <= budget {
+			break
+		}
+	}
+	return view
+}
+
+func size(value any) int {
+	data, _ := jsontree.Marshal(value) // views hold nothing that fails to marshal
+	return len(data)
+}
+
+// pickRuns returns the places of a node's first runs and its last one, which is where it failed.
+func (d detail) pickRuns(node *NodeRuns) []int {
+	var picked []int
+	last := len(node.Runs) - 1
+	for i := range min(d.runs-1, last) {
+		if !node.Runs[i].forgotten {
+			picked = append(picked, i)
+		}
+	}
+	return append(picked, last)
+}
+
+// sample returns the kept items of an output from offset on, and whether it cut into any.
+func (d detail) sample(output *Output, offset int) (items []*jsontree.Value, cut bool) {
+	for _, item := range output.Items {
+		if item.Index != offset+len(items) || len(items) == d.items {
+			continue
+		}
+		value, shrunk := shrinkItem(item, d.itemBytes)
+		items, cut = append(items, value), cut || shrunk || item.Cut
+	}
+	return items, cut
+}
+
+// shrinkItem returns an item's data, and its files without their content.
+func shrinkItem(item Item, budget int) (*jsontree.Value, bool) {
+	data, cut := shrinkData(item.JSON(), budget)
+	shown := jsontree.NewObject()
+	shown.Set("json", data)
+	for _, file := range item.Value.Get("binary").Members() {
+		shown.EnsureObject("binary").Set(file.Key, file.Value.Pick("fileName", "mimeType", "fileSize"))
+	}
+	return shown, cut
+}
+
+// shrinkData is jsontree.Shrink, but gives up a request's headers before its body.
+func shrinkData(data *jsontree.Value, budget int) (*jsontree.Value, bool) {
+	shrunk, cut := jsontree.Shrink(data, budget)
+	if cut && data.Get("headers").Is(jsontree.Object) && data.Get("body") != nil {
+		lean := data.Without("webhookUrl", "executionMode")
+		lean.Set("headers", jsontree.NewString(cutMark))
+		shrunk, _ = jsontree.Shrink(lean, budget)
+	}
+	return shrunk, cut
+}
