@@ -1,0 +1,188 @@
+// Package expr reads the JavaScript in a workflow, in {{ }} expressions and in
+// Code: its syntax, and the nodes, fields and variables that it refers to. It
+// also rewrites those references when a node is renamed.
+package expr
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/dop251/goja/ast"
+	"github.com/dop251/goja/parser"
+)
+
+// MaxScript is the most bytes of JavaScript that are parsed in one piece.
+const MaxScript = 1 << 20
+
+// Script is what a text with expressions, or a piece of Code, refers to.
+type Script struct {
+	Refs []Ref
+	// Err is the first syntax error. JavaScript that does not parse adds to Refs
+	// only the node names that a plain search finds.
+	Err *SyntaxError
+	// TooLarge is set if a piece of over MaxScript bytes was searched, not parsed.
+	TooLarge bool
+}
+
+// SyntaxError is JavaScript that n8n cannot run.
+type SyntaxError struct {
+	Message string
+	Offset  int // in bytes from the start of the parsed text
+}
+
+func (e *SyntaxError) Error() string { return e.Message }
+
+// IsExpression reports whether n8n evaluates a parameter's value.
+func IsExpression(value string) bool { return strings.HasPrefix(value, "=") }
+
+// ParseTemplate parses every {{ }} block of a text, with or without its leading "=".
+func ParseTemplate(text string) Script {
+	var s Script
+	for block := range Blocks(text) {
+		s.addBlock(block)
+	}
+	return s
+}
+
+// ParseCode parses the JavaScript of a Code node, which is the body of an async function.
+func ParseCode(code string) Script {
+	const prefix, suffix = "(async function(){", "\n})"
+	var s Script
+	if s.skipLarge(code, 0) {
+		return s
+	}
+	program, err := parseProgram(prefix + code + suffix)
+	if err != nil && mayBeNewerSyntax(code) {
+		program, err = parseProgram(prefix + withoutNewerSyntax(code) + suffix)
+	}
+	if err != nil {
+		s.fail(err, code, 0, len(prefix))
+		return s
+	}
+	body := wrappedBody(program)
+	if body == nil {
+		s.fail(&SyntaxError{Message: "Unexpected token }", Offset: len(prefix) + len(code)}, code, 0, len(prefix))
+		return s
+	}
+	w := walker{script: &s, shift: -len(prefix), inCode: true}
+	w.functionBody(body.DeclarationList, body.Body.List)
+	return s
+}
+
+// wrappedBody is nil if stray braces in the code closed the function around it.
+func wrappedBody(program *ast.Program) *ast.FunctionLiteral {
+	if len(program.Body) != 1 {
+		return nil
+	}
+	statement, ok := program.Body[0].(*ast.ExpressionStatement)
+	if !ok {
+		return nil
+	}
+	function, _ := statement.Expression.(*ast.FunctionLiteral)
+	return function
+}
+
+func (s *Script) addBlock(block Block) {
+	if ref, ok := scanChain(block.Code, block.Offset); ok {
+		s.Refs = append(s.Refs, ref)
+		return
+	}
+	if s.skipLarge(block.Code, block.Offset) {
+		return
+	}
+	// n8n drops the backslash of the first escaped "}}"; a space keeps the offsets.
+	source, added := strings.Replace(block.Code, `\}}`, ` }}`, 1), 0
+	if strings.HasPrefix(strings.TrimSpace(source), "{") {
+		source, added = "("+source+")", 1
+	}
+	program, err := parseProgram(source)
+	if err == nil {
+		err = checkIsExpression(program)
+	}
+	if err != nil {
+		s.fail(err, block.Code, block.Offset, added)
+		return
+	}
+	w := walker{script: s, shift: block.Offset - added}
+	w.functionBody(program.DeclarationList, program.Body)
+}
+
+// checkIsExpression applies n8n's rule that a block starts with an expression.
+func checkIsExpression(program *ast.Program) *SyntaxError {
+	if len(program.Body) == 0 {
+		return &SyntaxError{Message: "The braces are empty"}
+	}
+	if _, ok := program.Body[0].(*ast.ExpressionStatement); !ok {
+		return &SyntaxError{Message: "Only an expression is allowed here, not a statement"}
+	}
+	return nil
+}
+
+func (s *Script) skipLarge(code string, offset int) bool {
+	if len(code) <= MaxScript {
+		return false
+	}
+	s.TooLarge = true
+	s.Refs = append(s.Refs, searchNodeNames(code, offset, '$')...)
+	return true
+}
+
+// fail records an error in code, which stands at offset and was parsed with some bytes added before it.
+func (s *Script) fail(err *SyntaxError, code string, offset, added int) {
+	if err.Offset-added >= len(code) && strings.HasPrefix(err.Message, "Unexpected") {
+		err.Message = "Unexpected end of input"
+	}
+	s.reject(offset+min(max(err.Offset-added, 0), len(code)), err.Message)
+	s.Refs = append(s.Refs, searchNodeNames(code, offset, '$')...)
+}
+
+func (s *Script) reject(offset int, message string) {
+	if s.Err == nil {
+		s.Err = &SyntaxError{Message: message, Offset: offset}
+	}
+}
+
+func parseProgram(source string) (program *ast.Program, failure *SyntaxError) {
+	defer func() {
+		if cause := recover(); cause != nil { // the parser panics on some broken input
+			program, failure = nil, &SyntaxError{Message: fmt.Sprint("Malformed JavaScript: ", cause)}
+		}
+	}()
+	// With source maps on, a comment could make the parser read a local file.
+	program, err := parser.ParseFile(nil, "", source, 0, parser.WithDisableSourceMaps)
+	if err == nil {
+		return program, nil
+	}
+	var list parser.ErrorList
+	if !errors.As(err, &list) || len(list) == 0 {
+		return nil, &SyntaxError{Message: err.Error()}
+	}
+	message := strings.Replace(list[0].Message, "Unexpected token ILLEGAL", "Unclosed quote or invalid character", 1)
+	return nil, &SyntaxError{Message: message, Offset: list[0].Offset}
+}
+
+// Line returns the number, from 1, and the text of the line that holds an offset.
+func Line(text string, offset int) (number int, content string) {
+	offset = min(offset, len(text))
+	start := strings.LastIndexByte(text[:offset], '\n') + 1
+	content, _, _ = strings.Cut(text[start:], "\n")
+	return strings.Count(text[:start], "\n") + 1, content
+}
+
+// newerSyntax matches what Node.js runs and the parser does not know.
+var newerSyntax = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\bimport\s*\(|\b(?:await +)?using +[\w$]+\s*=`)
+})
+
+func mayBeNewerSyntax(code string) bool {
+	return strings.Contains(code, "import") || strings.Contains(code, "using")
+}
+
+// withoutNewerSyntax puts older syntax of the same length in its place.
+func withoutNewerSyntax(code string) string {
+	older := strings.NewReplacer("import", "Import", "await ", "      ", "using ", "const ")
+	return newerSyntax().ReplaceAllStringFunc(code, older.Replace)
+}
