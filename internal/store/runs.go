@@ -1,0 +1,164 @@
+package store
+
+import (
+	"context"
+	"time"
+)
+
+// RunPending is the status of a run that has no outcome yet. The others are the caller's own.
+const RunPending = "pending"
+
+// Run is one call of a workflow tool.
+//
+// A run is due when it is pending or its callback is unsent, and no process has
+// promised to attend to it. [Store.ClaimDueRuns] hands it to one of them.
+type Run struct {
+	Seq           int64 // counts up, for paging
+	ID            string
+	Tenant        string
+	WorkflowID    string
+	Tool          string
+	CorrelationID string
+	TraceID       string
+	ArgumentsHash string
+	CreatedAt     int64 // Unix milliseconds
+	Status        string
+	ExecutionID   string
+	Handle        []byte // how to find the run in n8n
+	Outcome       []byte // not filled in by ListRuns
+	CallbackURL   string
+	CallbackState string
+	CallbackTries int
+}
+
+const (
+	runSummaryColumns = `seq, id, tenant, workflow_id, tool, correlation_id, trace_id, arguments_hash, created_at,
+		status, execution_id, callback_url, callback_state, callback_tries`
+	runColumns = runSummaryColumns + `, handle, outcome`
+)
+
+func runSummaryFields(r *Run) []any {
+	return []any{&r.Seq, &r.ID, &r.Tenant, &r.WorkflowID, &r.Tool, &r.CorrelationID, &r.TraceID, &r.ArgumentsHash, &r.CreatedAt,
+		&r.Status, &r.ExecutionID, &r.CallbackURL, &r.CallbackState, &r.CallbackTries}
+}
+
+func runFields(r *Run) []any { return append(runSummaryFields(r), &r.Handle, &r.Outcome) }
+
+func findRun(ctx context.Context, q querier, where string, args ...any) (*Run, error) {
+	runs, err := queryAll(ctx, q, runFields, `SELECT `+runColumns+` FROM runs WHERE `+where, args...)
+	if len(runs) == 0 {
+		return nil, err
+	}
+	return &runs[0], err
+}
+
+// Run returns a tenant's run, or nil.
+func (s *Store) Run(ctx context.Context, tenant, id string) (run *Run, err error) {
+	err = s.use(ctx, func(db *database) error {
+		run, err = findRun(ctx, db.relaxed, `id = $1 AND tenant = $2`, id, tenant)
+		return err
+	})
+	return run, err
+}
+
+// ListRuns returns a tenant's runs with a Seq below before, newest first. An empty correlationID matches all.
+func (s *Store) ListRuns(ctx context.Context, tenant, correlationID string, before int64, limit int) (runs []Run, err error) {
+	where, args := `tenant = $1 AND seq < $2`, []any{tenant, before, limit}
+	if correlationID != "" {
+		where, args = where+` AND correlation_id = $4`, append(args, correlationID)
+	}
+	err = s.use(ctx, func(db *database) error {
+		runs, err = queryAll(ctx, db.relaxed, runSummaryFields,
+			`SELECT `+runSummaryColumns+` FROM runs WHERE `+where+` ORDER BY seq DESC LIMIT $3`, args...)
+		return err
+	})
+	return runs, err
+}
+
+// ClaimDueRuns returns up to limit due runs of a tenant, which are then not due for the lease.
+func (s *Store) ClaimDueRuns(ctx context.Context, tenant string, lease time.Duration, limit int) (runs []Run, err error) {
+	err = s.use(ctx, func(db *database) error {
+		// The outer test of due_at is what makes one of two racing replicas lose.
+		runs, err = queryAll(ctx, db.relaxed, runFields, `UPDATE runs SET due_at = `+db.now+` + $2
+			WHERE due_at <= `+db.now+` AND seq IN (
+				SELECT seq FROM runs WHERE tenant = $1 AND due_at <= `+db.now+` ORDER BY due_at LIMIT $3)
+			RETURNING `+runColumns, tenant, lease.Milliseconds(), limit)
+		return err
+	})
+	return runs, err
+}
+
+// HasUnfinishedRuns reports whether any run of a tenant is due or will be.
+func (s *Store) HasUnfinishedRuns(ctx context.Context, tenant string) (found bool, err error) {
+	err = s.use(ctx, func(db *database) error {
+		return db.relaxed.QueryRowContext(ctx,
+			`SELECT EXISTS (SELECT 1 FROM runs WHERE tenant = $1 AND due_at IS NOT NULL)`, tenant).Scan(&found)
+	})
+	return found, err
+}
+
+// Progress is what has become known of a pending run.
+type Progress struct {
+	ExecutionID string
+	Handle      []byte
+	HoldsSlot   bool
+	DueIn       time.Duration
+}
+
+// UpdateRun keeps the progress of a run, unless it has finished.
+func (s *Store) UpdateRun(ctx context.Context, id string, p Progress) error {
+	return s.use(ctx, func(db *database) error {
+		_, err := db.relaxed.ExecContext(ctx, `UPDATE runs SET execution_id = $2, handle = $3, holds_slot = $4, due_at = `+db.now+` + $5
+			WHERE id = $1 AND status = $6`, id, p.ExecutionID, p.Handle, p.HoldsSlot, p.DueIn.Milliseconds(), RunPending)
+		return err
+	})
+}
+
+// Ending is how a run finished.
+type Ending struct {
+	Status      string
+	ExecutionID string
+	Outcome     []byte
+	// FreeKey lets the idempotency key be used again. It is for a run that surely never started.
+	FreeKey bool
+}
+
+// FinishRun ends a pending run and makes its callback due. It reports false if the run had ended already.
+func (s *Store) FinishRun(ctx context.Context, id string, e Ending) (first bool, err error) {
+	err = s.use(ctx, func(db *database) error {
+		changed, err := execCount(ctx, db.relaxed, `UPDATE runs SET status = $2, execution_id = $3, outcome = $4,
+				holds_slot = FALSE, finished_at = `+db.now+`,
+				idempotency_key = CASE WHEN $5 THEN NULL ELSE idempotency_key END,
+				due_at = CASE WHEN callback_url <> '' THEN `+db.now+` END
+			WHERE id = $1 AND status = $6`, id, e.Status, e.ExecutionID, e.Outcome, e.FreeKey, RunPending)
+		first = changed > 0
+		return err
+	})
+	return first, err
+}
+
+// SetRunExecution notes the execution of a run that finished before it was known.
+func (s *Store) SetRunExecution(ctx context.Context, id, executionID string) error {
+	return s.use(ctx, func(db *database) error {
+		_, err := db.relaxed.ExecContext(ctx, `UPDATE runs SET execution_id = $2 WHERE id = $1`, id, executionID)
+		return err
+	})
+}
+
+// RecordCallback counts one try at a run's callback. The next is due after retryIn; zero means that there is none.
+func (s *Store) RecordCallback(ctx context.Context, id, state string, retryIn time.Duration) error {
+	return s.use(ctx, func(db *database) error {
+		_, err := db.relaxed.ExecContext(ctx, `UPDATE runs SET callback_state = $2, callback_tries = callback_tries + 1,
+			due_at = CASE WHEN $3 THEN `+db.now+` + $4 END WHERE id = $1`, id, state, retryIn > 0, retryIn.Milliseconds())
+		return err
+	})
+}
+
+// PruneRuns deletes the runs of every tenant that finished longer ago than keep,
+// or that no process has attended to for that long.
+func (s *Store) PruneRuns(ctx context.Context, keep time.Duration) error {
+	return s.use(ctx, func(db *database) error {
+		_, err := db.relaxed.ExecContext(ctx, `DELETE FROM runs WHERE COALESCE(due_at, finished_at) < `+db.now+` - $1`, keep.Milliseconds())
+		return err
+	})
+}

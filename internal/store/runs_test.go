@@ -1,0 +1,153 @@
+package store
+
+import (
+	"crypto/rand"
+	"math"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+)
+
+func admission(tenant string) Admission {
+	return Admission{
+		Run:         Run{ID: rand.Text(), Tenant: tenant, WorkflowID: "w", Tool: "tool", CorrelationID: "c", Handle: []byte("{}")},
+		Concurrency: 100, Lease: time.Hour,
+	}
+}
+
+func mustAdmit(t *testing.T, s *Store, a Admission) Verdict {
+	t.Helper()
+	verdict, err := s.AdmitRun(t.Context(), a)
+	if err != nil {
+		t.Error(err)
+	}
+	return verdict
+}
+
+func mustFinish(t *testing.T, s *Store, id string, ending Ending) bool {
+	t.Helper()
+	ending.Status = "success"
+	first, err := s.FinishRun(t.Context(), id, ending)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return first
+}
+
+func TestRunLimitsHoldAcrossReplicas(t *testing.T) {
+	for name, c := range map[string]struct {
+		limit func(*Admission)
+		want  int32
+	}{
+		"key":         {func(a *Admission) { a.IdempotencyKey = "k" }, 1},
+		"rate":        {func(a *Admission) { a.Rate, a.Window = 3, time.Hour }, 3},
+		"concurrency": {func(a *Admission) { a.Concurrency = 2 }, 2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			eachDatabase(t, func(t *testing.T, s *Store) {
+				replicas := []*Store{s, replicaOf(t, s)}
+				for _, tenant := range []string{"a", "b"} {
+					var admitted atomic.Int32
+					var calls sync.WaitGroup
+					for i := range 12 {
+						calls.Go(func() {
+							a := admission(tenant)
+							c.limit(&a)
+							if mustAdmit(t, replicas[i%2], a) == (Verdict{}) {
+								admitted.Add(1)
+							}
+						})
+					}
+					calls.Wait()
+					if admitted.Load() != c.want {
+						t.Errorf("tenant %s: %d runs admitted, want %d", tenant, admitted.Load(), c.want)
+					}
+				}
+			})
+		})
+	}
+}
+
+func TestRunFinishesOnceAndFreesItsSlot(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, s *Store) {
+		first, second := admission("a"), admission("a")
+		first.IdempotencyKey, second.IdempotencyKey, second.Concurrency = "k", "k", 1
+		mustAdmit(t, s, first)
+		if !mustFinish(t, s, first.Run.ID, Ending{Outcome: []byte("one"), FreeKey: true}) || mustFinish(t, s, first.Run.ID, Ending{Outcome: []byte("two")}) {
+			t.Error("only the first ending should count")
+		}
+		if run, err := s.Run(t.Context(), "a", first.Run.ID); err != nil || string(run.Outcome) != "one" {
+			t.Errorf("got %+v, %v", run, err)
+		}
+		if run, err := s.Run(t.Context(), "b", first.Run.ID); err != nil || run != nil {
+			t.Errorf("another tenant got %+v, %v", run, err)
+		}
+		if verdict := mustAdmit(t, s, second); verdict != (Verdict{}) {
+			t.Errorf("key and slot should be free: %+v", verdict)
+		}
+		if runs, err := s.ListRuns(t.Context(), "a", "c", math.MaxInt64, 5); err != nil || len(runs) != 2 || runs[0].ID != second.Run.ID {
+			t.Errorf("listed %+v, %v", runs, err)
+		}
+		if err := s.PruneRuns(t.Context(), -time.Minute); err != nil || countRows(t, s, "runs") != 1 {
+			t.Errorf("pruning should keep just the pending run: %v", err)
+		}
+	})
+}
+
+func TestRunPauseSaysWhenToRetry(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, s *Store) {
+		if err := s.PauseRuns(t.Context(), "a", "w", time.Hour); err != nil {
+			t.Fatal(err)
+		}
+		if v := mustAdmit(t, s, admission("a")); v.Limit != LimitPause || v.RetryAfter <= 0 || v.RetryAfter > time.Hour {
+			t.Errorf("got %+v", v)
+		}
+		if v := mustAdmit(t, s, admission("b")); v != (Verdict{}) {
+			t.Errorf("another tenant got %+v", v)
+		}
+	})
+}
+
+func TestRunIsDueUntilItsCallbackIsSent(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, s *Store) {
+		expectDue := func(when string, want int, err error) {
+			t.Helper()
+			runs, claimErr := s.ClaimDueRuns(t.Context(), "a", time.Hour, 10)
+			if err != nil || claimErr != nil || len(runs) != want {
+				t.Fatalf("%s: %d due, want %d (%v, %v)", when, len(runs), want, err, claimErr)
+			}
+		}
+		a := admission("a")
+		a.Run.CallbackURL = "http://127.0.0.1/done"
+		mustAdmit(t, s, a)
+		expectDue("under its lease", 0, nil)
+		expectDue("after its lease", 1, s.UpdateRun(t.Context(), a.Run.ID, Progress{DueIn: -time.Second}))
+		expectDue("once claimed", 0, nil)
+		mustFinish(t, s, a.Run.ID, Ending{})
+		expectDue("when finished", 1, nil)
+		expectDue("when delivered", 0, s.RecordCallback(t.Context(), a.Run.ID, "delivered", 0))
+		if left, err := s.HasUnfinishedRuns(t.Context(), "a"); left || err != nil {
+			t.Errorf("got %v, %v", left, err)
+		}
+	})
+}
+
+func TestToolNamesAndListsAreKeptPerTenant(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, s *Store) {
+		for _, step := range []struct{ tenant, owner string }{{"a", ""}, {"a", "w"}, {"b", ""}} {
+			if list, err := s.ToolList(t.Context(), step.tenant); err != nil || string(list) != step.owner {
+				t.Errorf("%+v: the list is %q, %v", step, list, err)
+			}
+			err := s.UpdateToolNames(t.Context(), step.tenant, func(owners map[string]string) {
+				if owners["tool"] != step.owner {
+					t.Errorf("%+v: the owners are %v", step, owners)
+				}
+				owners["tool"] = "w"
+			})
+			if err != nil || s.SaveToolList(t.Context(), step.tenant, []byte("w")) != nil {
+				t.Fatal(err)
+			}
+		}
+	})
+}
