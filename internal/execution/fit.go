@@ -14,15 +14,19 @@ type detail struct {
 	items     int // for each output
 	itemBytes int
 	runs      int // for each node
+	nodes     int
 }
 
+const all = math.MaxInt
+
 // everything shows all that was kept.
-var everything = detail{math.MaxInt, math.MaxInt, math.MaxInt}
+var everything = detail{all, all, all, all}
 
 // details runs from the most to the least. Fewer whole items come before cut ones.
 var details = []detail{
-	everything, {200, 4000, 50}, {100, 4000, 20}, {50, 4000, 10}, {25, 4000, 10}, {10, 4000, 10}, {5, 4000, 10},
-	{2, 6000, 10}, {2, 2000, 10}, {2, 1000, 5}, {2, 500, 5}, {1, 400, 3}, {1, 200, 3}, {1, 100, 1}, {0, 0, 1},
+	everything, {200, 4000, 50, all}, {100, 4000, 20, all}, {50, 4000, 10, all}, {25, 4000, 10, all}, {10, 4000, 10, all},
+	{5, 4000, 10, all}, {2, 6000, 10, all}, {2, 2000, 10, all}, {2, 1000, 5, all}, {2, 500, 5, all}, {1, 400, 3, all},
+	{1, 200, 3, all}, {1, 100, 3, all}, {0, 0, 1, all}, {0, 0, 1, 100}, {0, 0, 1, 40}, {0, 0, 1, 10}, {0, 0, 1, 3}, {0, 0, 1, 0},
 }
 
 // fit builds a view in ever less detail until its JSON fits in budget bytes.
@@ -41,6 +45,11 @@ func fit[View any](budget int, build func(detail) (View, any)) View {
 func size(value any) int {
 	data, _ := jsontree.Marshal(value) // views hold nothing that fails to marshal
 	return len(data)
+}
+
+// pickNodes returns the last nodes, which tell how the run ended.
+func (d detail) pickNodes(nodes []*NodeRuns) []*NodeRuns {
+	return nodes[len(nodes)-min(d.nodes, len(nodes)):]
 }
 
 // pickRuns returns the places of a node's first runs and its last one, which is where it failed.

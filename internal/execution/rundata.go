@@ -20,13 +20,12 @@ type storedRun struct {
 	Error           *ErrorBrief     `json:"error,omitzero"`
 }
 
-// RunData returns as much of the record as fits in about budget bytes. Every
-// node that ran is listed, so a very large workflow can exceed it.
+// RunData returns as much of the record as fits in budget bytes.
 func (r *Record) RunData(budget int) RunData {
 	return fit(budget, func(level detail) (RunData, any) {
-		var data RunData
+		data := RunData{Cut: level.nodes < len(r.Nodes)}
 		var members []jsontree.Member
-		for _, node := range r.Nodes {
+		for _, node := range level.pickNodes(r.Nodes) {
 			var runs []storedRun
 			for _, index := range level.pickRuns(node) {
 				run, cut := level.storedRun(node.Runs[index])
