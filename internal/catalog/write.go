@@ -1,0 +1,114 @@
+package catalog
+
+import (
+	"archive/zip"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"patchbay/internal/jsontree"
+	"patchbay/internal/workflow"
+)
+
+// Export is what an n8n says about its types.
+type Export struct {
+	Origin      Origin
+	Nodes       []*jsontree.Value // as `n8n export:nodes` lists them
+	Credentials []*jsontree.Value // may be empty
+	KeepProse   bool              // n8n's texts may be kept for its own user, but not shipped
+}
+
+// Write stores an export as an archive. The same export gives the same bytes.
+func Write(w io.Writer, export Export) error {
+	prune := pruner{keepProse: export.KeepProse}
+	byName, err := groupByName(export.Nodes, prune)
+	if err != nil {
+		return err
+	}
+	entries := map[string]any{credentialsFile: mapEach(export.Credentials, prune.credential)}
+	var summaries []Summary
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		entry := typeEntry(name, byName)
+		entries[typeFolder+name+".json"] = entry
+		summaries = append(summaries, summarize(readType(entry)))
+	}
+	entries[summariesFile] = summaries
+	return writeZip(w, entries, export.Origin)
+}
+
+func groupByName(nodes []*jsontree.Value, prune pruner) (map[string][]*jsontree.Value, error) {
+	if len(nodes) == 0 {
+		return nil, errors.New("it lists no node types")
+	}
+	byName := map[string][]*jsontree.Value{}
+	for i, node := range nodes {
+		name := node.Get("name").Str()
+		if !strings.Contains(name, ".") || !node.Get("properties").Is(jsontree.Array) || len(readVersions(node)) == 0 {
+			return nil, fmt.Errorf("entry %d is not a node type: it needs a full name, a version and properties", i)
+		}
+		byName[name] = append(byName[name], prune.description(node))
+	}
+	addUnlistedVersions(byName)
+	return byName, nil
+}
+
+// addUnlistedVersions adds what n8n runs but leaves out of its export: Agent
+// 2.3, which is in many workflows and shares the description of 2.2.
+func addUnlistedVersions(byName map[string][]*jsontree.Value) {
+	agents := byName[workflow.LangChainPrefix+"agent"]
+	if !slices.ContainsFunc(agents, func(d *jsontree.Value) bool { return slices.Contains(readVersions(d), 3) }) {
+		return
+	}
+	for _, d := range agents {
+		if slices.Max(readVersions(d)) == 2.2 {
+			d.Set("version", jsontree.NewArray(append(slices.Clone(asList(d.Get("version"))), jsontree.NewFloat(2.3))...))
+		}
+	}
+}
+
+func typeEntry(name string, byName map[string][]*jsontree.Value) *jsontree.Value {
+	entry := jsontree.NewObject()
+	original := name
+	for _, suffix := range [...]string{"Tool", "HitlTool"} {
+		base, cut := strings.CutSuffix(name, suffix)
+		if cut && slices.ContainsFunc(byName[base], func(d *jsontree.Value) bool {
+			return suffix == "HitlTool" || d.Get("usableAsTool") != nil
+		}) {
+			original = base
+			entry.Set("variantOf", jsontree.NewString(base))
+		}
+	}
+	// The export does not say which types refuse an unlisted version, but only
+	// those have several descriptions, or repeat their one version as the default.
+	first := byName[original][0]
+	if len(byName[original]) > 1 || jsontree.Equal(first.Get("version"), first.Get("defaultVersion")) {
+		entry.Set("versioned", jsontree.NewBool(true))
+	}
+	entry.Set("descriptions", jsontree.NewArray(byName[name]...))
+	return entry
+}
+
+func writeZip(w io.Writer, entries map[string]any, origin Origin) error {
+	files := zip.NewWriter(w)
+	for _, name := range slices.Sorted(maps.Keys(entries)) {
+		data, err := jsontree.Marshal(entries[name])
+		if err != nil {
+			return err
+		}
+		file, err := files.Create(name)
+		if err != nil {
+			return err
+		}
+		if _, err := file.Write(data); err != nil {
+			return err
+		}
+	}
+	comment, err := jsontree.Marshal(origin)
+	if err != nil {
+		return err
+	}
+	return errors.Join(files.SetComment(string(comment)), files.Close())
+}
