@@ -1,0 +1,94 @@
+// Package templates finds workflow templates, in n8n's template library and in
+// a local folder, and makes them acceptable to n8n.
+package templates
+
+import (
+	"cmp"
+	"slices"
+
+	"patchbay/internal/jsontree"
+	"patchbay/internal/workflow"
+)
+
+// Summary is what a search knows about a template.
+type Summary struct {
+	ID          int      `json:"id"`
+	Name        string   `json:"name"`
+	Description string   `json:"description,omitempty"`
+	Author      Author   `json:"author,omitzero"`
+	Nodes       []string `json:"nodes,omitempty"` // distinct node types, without sticky notes
+	Categories  []string `json:"categories,omitempty"`
+	Views       int      `json:"views,omitzero"`
+	Created     string   `json:"created,omitempty"`
+	URL         string   `json:"url,omitempty"`
+	File        string   `json:"file,omitempty"` // the path inside the folder, for a local template
+}
+
+// Author is who made a template.
+type Author struct {
+	Name     string `json:"name,omitempty"`
+	Username string `json:"username,omitempty"`
+	Verified bool   `json:"verified,omitzero"`
+}
+
+// Template is a summary with its workflow.
+type Template struct {
+	Summary
+	Workflow *workflow.Workflow `json:"workflow"`
+}
+
+// readTemplate accepts a bare workflow and both forms in which the library
+// wraps one. It returns nil if there is no workflow in doc.
+func readTemplate(doc *jsontree.Value) *Template {
+	var entry, body *jsontree.Value
+	switch {
+	case isWorkflow(doc.Get("workflow", "workflow")):
+		entry, body = doc.Get("workflow"), doc.Get("workflow", "workflow")
+	case isWorkflow(doc.Get("workflow")):
+		entry, body = doc, doc.Get("workflow")
+	case isWorkflow(doc):
+		entry, body = doc, doc
+	default:
+		return nil
+	}
+	t := &Template{Summary: readSummary(entry), Workflow: workflow.New(body)}
+	t.Name = cmp.Or(t.Name, t.Workflow.Name())
+	t.Description = cmp.Or(t.Description, t.Workflow.Description())
+	t.Nodes = nodeTypes(body.Get("nodes"), "type")
+	t.Categories = append(t.Categories, t.Workflow.Tags()...)
+	return t
+}
+
+func isWorkflow(v *jsontree.Value) bool { return v.Get("nodes").Is(jsontree.Array) }
+
+// readSummary reads a library entry. Libraries differ, so any field may be absent.
+func readSummary(entry *jsontree.Value) Summary {
+	user := entry.Get("user")
+	summary := Summary{
+		ID:          entry.Get("id").Int(),
+		Name:        entry.Get("name").Str(),
+		Description: entry.Get("description").Str(),
+		Author:      Author{Name: user.Get("name").Str(), Username: user.Get("username").Str(), Verified: user.Get("verified").Bool()},
+		Nodes:       nodeTypes(entry.Get("nodes"), "name"),
+		Views:       cmp.Or(entry.Get("totalViews").Int(), entry.Get("views").Int()),
+		Created:     entry.Get("createdAt").Str(),
+		URL:         entry.Get("url").Str(),
+	}
+	for _, category := range entry.Get("categories").Items() {
+		summary.Categories = append(summary.Categories, cmp.Or(category.Get("name").Str(), category.Str()))
+	}
+	return summary
+}
+
+// nodeTypes lists the distinct types that nodes hold under key, in order.
+func nodeTypes(nodes *jsontree.Value, key string) []string {
+	var types []string
+	seen := map[string]bool{"": true, workflow.TypeStickyNote: true}
+	for _, node := range nodes.Items() {
+		if nodeType := node.Get(key).Str(); !seen[nodeType] {
+			seen[nodeType] = true
+			types = append(types, nodeType)
+		}
+	}
+	return slices.Clip(types)
+}
