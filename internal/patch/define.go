@@ -1,0 +1,103 @@
+package patch
+
+import (
+	"errors"
+	"fmt"
+
+	"patchbay/internal/catalog"
+	"patchbay/internal/fault"
+	"patchbay/internal/jsontree"
+	"patchbay/internal/workflow"
+)
+
+// Definition gives whole parts of a workflow. A part that is nil or empty text is kept.
+type Definition struct {
+	Name        string
+	Description *string
+	Nodes       []*jsontree.Value
+	Connections *jsontree.Value
+	Settings    *jsontree.Value // merged
+	NodeGroups  []Group
+	Folder      *jsontree.Value // a folder's id, or null for the project's root
+}
+
+// Define replaces parts of a copy of wf. A node that matches a stored one, by id
+// or else by name, keeps the id, position, version, credentials and webhookId that it leaves out.
+func Define(wf *workflow.Workflow, def Definition, types *catalog.Catalog) (*Result, error) {
+	d := newDraft(wf, types)
+	if def.Nodes != nil {
+		if err := d.replaceNodes(def.Nodes); err != nil {
+			return nil, fault.New(fault.InvalidArgs, "%w", err)
+		}
+	}
+	for _, op := range def.operations() {
+		if err := d.apply(op); err != nil {
+			return nil, fault.New(fault.InvalidArgs, "%w", err)
+		}
+	}
+	d.placeNewNodes()
+	return &d.Result, nil
+}
+
+func (def Definition) operations() []Operation {
+	var ops []Operation
+	add := func(given bool, op Operation) {
+		if given {
+			ops = append(ops, op)
+		}
+	}
+	add(def.Name != "", Operation{Type: UpdateName, Name: def.Name})
+	add(def.Connections != nil, Operation{Type: ReplaceConnections, Connections: def.Connections})
+	add(def.Settings != nil, Operation{Type: UpdateSettings, Settings: def.Settings})
+	add(def.NodeGroups != nil, Operation{Type: SetNodeGroups, NodeGroups: def.NodeGroups})
+	add(def.Folder != nil, Operation{Type: MoveToFolder, ParentFolderID: def.Folder})
+	if def.Description != nil {
+		ops = append(ops, Operation{Type: UpdateDescription, Description: *def.Description})
+	}
+	return ops
+}
+
+func (d *draft) replaceNodes(given []*jsontree.Value) error {
+	if len(given) == 0 {
+		return errors.New(`"nodes" is empty: a workflow needs at least one node. In an update, leave "nodes" out to keep them`)
+	}
+	stored, nodes := d.Workflow.Nodes(), make([]workflow.Node, len(given))
+	for i, raw := range given {
+		nodes[i] = workflow.Node{Raw: coerce(raw, jsontree.Object)}
+	}
+	previous := workflow.MatchNodes(stored, nodes)
+	d.root.Set("nodes", jsontree.NewArray())
+	for i, node := range nodes {
+		var err error
+		if nodes[i], err = d.readNode(node.Raw, previous[i]); err != nil {
+			return fmt.Errorf("nodes[%d] %q: %w", i, node.Name(), err)
+		}
+		d.appendNode(nodes[i])
+	}
+	d.forgetRemoved(stored)
+	graph := d.Workflow.Graph()
+	for i, old := range previous {
+		if _, inUse := graph.Index(old.Name()); old.Raw != nil && !inUse {
+			d.renameInEdges(old.Name(), nodes[i].Name())
+			d.renameInContent(old.Name(), nodes[i].Name())
+		}
+	}
+	return nil
+}
+
+// forgetRemoved drops the edges, pinned data and group places of stored nodes that are gone.
+func (d *draft) forgetRemoved(stored []workflow.Node) {
+	names, ids := map[string]bool{}, map[string]bool{}
+	for _, node := range stored {
+		ids[node.ID()] = true
+	}
+	for i, now := range workflow.MatchNodes(d.Workflow.Nodes(), stored) {
+		delete(ids, now.ID())
+		if now.Raw == nil {
+			names[stored[i].Name()] = true
+			d.root.Get("pinData").Delete(stored[i].Name())
+		}
+	}
+	d.removeEdgesOf(names)
+	d.leaveGroups(ids)
+}
