@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"patchbay/internal/textfile"
+	"patchbay/internal/tool"
+	"patchbay/internal/tools"
+)
+
+func (a *app) callCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "call TOOL [JSON]",
+		Short: "Call a tool and print its reply",
+		Long:  "Call a tool and print its reply. JSON holds the arguments; - reads them from stdin.\nThe exit status is 1 when the tool reports a failure.",
+		Example: `  patchbay call search_nodes '{"query":"read a pdf"}'
+  patchbay call n8n_create_workflow - < workflow.json`,
+		Args: cobra.RangeArgs(1, 2),
+		ValidArgsFunction: func(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+			if len(args) > 0 {
+				return nil, cobra.ShellCompDirectiveNoFileComp
+			}
+			return tools.All().Names(), cobra.ShellCompDirectiveNoFileComp
+		},
+		RunE: a.call,
+	}
+}
+
+func (a *app) call(command *cobra.Command, args []string) error {
+	caller, err := a.caller()
+	if err != nil {
+		return err
+	}
+	request := tool.Request{Progress: a.progress}
+	if len(args) == 2 {
+		request.Arguments = []byte(args[1])
+	}
+	if string(request.Arguments) == "-" {
+		if request.Arguments, err = io.ReadAll(textfile.NewReader(command.InOrStdin())); err != nil {
+			return err
+		}
+	}
+	result := tools.Call(command.Context(), caller, args[0], request)
+	fmt.Fprintf(command.OutOrStdout(), "%s\n", result.Text)
+	if result.Code != "" {
+		return exitStatus(1)
+	}
+	return nil
+}
+
+// progress tells the user what a long subcommand is doing, apart from its output.
+func (a *app) progress(message string) { fmt.Fprintln(a.stderr, message) }

@@ -1,0 +1,39 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"patchbay/internal/tool"
+	"patchbay/internal/tools"
+)
+
+func (a *app) readCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "read URI",
+		Short:   "Read a resource and print its JSON",
+		Example: "  patchbay read n8n://workflows/list",
+		Args:    cobra.ExactArgs(1),
+		ValidArgsFunction: func(*cobra.Command, []string, string) (uris []string, _ cobra.ShellCompDirective) {
+			for _, r := range tools.Resources() {
+				if !r.IsTemplate() {
+					uris = append(uris, r.URI)
+				}
+			}
+			return uris, cobra.ShellCompDirectiveNoFileComp
+		},
+		RunE: func(command *cobra.Command, args []string) error {
+			caller, err := a.caller()
+			if err != nil {
+				return err
+			}
+			text, failure := caller.Read(command.Context(), tools.Resources(), args[0], tool.Request{Progress: a.progress})
+			if failure != nil {
+				return fmt.Errorf("%w (status %d)", failure, failure.Status)
+			}
+			fmt.Fprintf(command.OutOrStdout(), "%s\n", text)
+			return nil
+		},
+	}
+}

@@ -1,0 +1,5 @@
+package tools
+
+import "patchbay/internal/tool"
+
+func instanceResources() []*tool.Resource { return nil }

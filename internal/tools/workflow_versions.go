@@ -1,0 +1,6 @@
+package tools
+
+import "patchbay/internal/tool"
+
+// workflowVersionsTool declares n8n_workflow_versions.
+func workflowVersionsTool() *tool.Tool { return nil }
