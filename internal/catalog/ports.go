@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"slices"
+	"strings"
 
 	"patchbay/internal/jsontree"
 	"patchbay/internal/workflow"
@@ -63,8 +64,18 @@ func (n *Node) Outputs() (ports Ports, certain bool) {
 	return ports, certain
 }
 
-// PortsVary reports whether parameters decide the inputs, and the outputs.
-func (d *Description) PortsVary() (inputs, outputs bool) { return d.inputs == nil, d.outputs == nil }
+// PortParameters returns the paths of the parameters from which the node's ports follow.
+func (n *Node) PortParameters() []string {
+	facts := portFacts{Node: n}
+	if rule := inputRule(n.Type.Name); n.inputs == nil && rule != nil {
+		rule(&facts)
+	}
+	if rule := outputRule(n.Type.Name); n.outputs == nil && rule != nil {
+		rule(&facts)
+	}
+	slices.Sort(facts.read)
+	return slices.Compact(facts.read)
+}
 
 // portRule restates the expression from which n8n computes a type's ports.
 type portRule func(*portFacts) Ports
@@ -73,6 +84,7 @@ type portRule func(*portFacts) Ports
 // reads is known only at run time.
 type portFacts struct {
 	*Node
+	read      []string
 	uncertain bool
 }
 
@@ -87,6 +99,7 @@ func (n *Node) computePorts(rule portRule) (Ports, bool) {
 
 func (f *portFacts) get(path ...string) *jsontree.Value {
 	v := f.Parameters().Get(path...)
+	f.read = append(f.read, strings.Join(path, "."))
 	f.uncertain = f.uncertain || IsExpression(v)
 	return v
 }

@@ -1,0 +1,173 @@
+package search
+
+import (
+	"math/bits"
+	"slices"
+	"strings"
+
+	"patchbay/internal/catalog"
+	"patchbay/internal/suggest"
+)
+
+// maxWords is how many words of a query count. It must fit the bits of a wordSet.
+const maxWords = 32
+
+type wordSet uint32
+
+// How far a reading of a word is trusted.
+const (
+	asWritten = 1.0
+	asJoined  = 0.7 // "mongo db"; counts for both words
+	asTypo    = 0.85
+	asFarTypo = 0.6
+	asPrefix  = 0.6
+	asRelated = 0.6
+)
+
+// reading is one term that some words of the query may mean.
+type reading struct {
+	term    termID
+	words   wordSet
+	trust   float32
+	related bool // a verb of like meaning, which completes no phrase
+}
+
+// query is a text as the index understands it.
+type query struct {
+	words    []string
+	readings []reading
+	typeName string // the type that the text spells out, in lower case
+
+	wantsEvent, wantsAction, wantsTool, wantsApproval, wantsOld bool
+}
+
+func (ix *Index) parse(text string, fuzzy bool) *query {
+	text = strings.TrimSpace(text)
+	q := &query{}
+	if strings.Contains(text, "nodes-") && !strings.Contains(text, " ") {
+		q.typeName, text = strings.ToLower(text), catalog.BareName(text)
+	}
+	all := ix.split(text)
+	q.readIntent(all)
+	for _, word := range all {
+		if !isFiller(word) && len(q.words) < maxWords && !slices.Contains(q.words, word) {
+			q.words = append(q.words, word)
+		}
+	}
+	for i := range q.words {
+		q.readings = ix.appendReadings(q.readings, q.words, i, fuzzy)
+	}
+	return q
+}
+
+// split breaks camel case only in words that the index does not know whole, which spares HubSpot.
+func (ix *Index) split(text string) (all []string) {
+	for word := range strings.FieldsFuncSeq(text, isSeparator) {
+		lower := strings.ToLower(word)
+		if _, known := ix.termByStem[stem(lower)]; known {
+			all = append(all, lower)
+		} else if base, ok := strings.CutSuffix(lower, "tool"); ok && ix.knows(base) {
+			all = append(all, base, "tool")
+		} else {
+			all = append(all, words(splitCamel(word))...)
+		}
+	}
+	return all
+}
+
+func (ix *Index) knows(word string) bool {
+	_, known := ix.termByStem[stem(word)]
+	return known
+}
+
+func (q *query) readIntent(all []string) {
+	if len(all) == 0 {
+		return
+	}
+	has := func(wanted ...string) bool {
+		return slices.ContainsFunc(all, func(word string) bool { return slices.Contains(wanted, word) })
+	}
+	q.wantsAction = isCommand(all[0]) && !has("trigger")
+	q.wantsEvent = !q.wantsAction && (all[0] == "on" || slices.ContainsFunc(all, isEventWord))
+	q.wantsTool = has("tool", "tools")
+	q.wantsApproval = has("hitl") || q.wantsTool && has("approval", "approve", "review", "human")
+	q.wantsOld = has("deprecated", "legacy")
+}
+
+func (ix *Index) appendReadings(readings []reading, all []string, i int, fuzzy bool) []reading {
+	word, place := all[i], wordSet(1)<<i
+	id, known := ix.termByStem[stem(word)]
+	if known {
+		readings = append(readings, reading{term: id, words: place, trust: asWritten})
+	}
+	if i+1 < len(all) {
+		if joined, ok := ix.termByStem[stem(word+all[i+1])]; ok && ix.terms[joined].strength >= inOtherName {
+			readings = append(readings, reading{term: joined, words: place | place<<1, trust: asJoined})
+		}
+	}
+	for _, verb := range relatedVerbs(word) {
+		if related, ok := ix.termByStem[stem(verb)]; ok && verb != word {
+			readings = append(readings, reading{related, place, asRelated, true})
+		}
+	}
+	if !known || fuzzy {
+		readings = ix.appendGuesses(readings, word, place, len(all) == 1 || fuzzy)
+	}
+	return readings
+}
+
+// spelling is a word that a typo may be corrected to.
+type spelling struct {
+	word    string
+	letters uint32
+	term    termID
+}
+
+func letterSet(word string) (set uint32) {
+	for i := range len(word) {
+		set |= 1 << (word[i] % 32)
+	}
+	return set
+}
+
+// appendGuesses reads a word as a typo or as the start of a longer one. In a
+// sentence an unknown word is more often plain English, so it guesses less.
+func (ix *Index) appendGuesses(readings []reading, word string, place wordSet, bold bool) []reading {
+	allowed := 0
+	switch n := len(word); {
+	case n < 3:
+		return readings
+	case n >= 8, n >= 6 && bold:
+		allowed = 2
+	case n >= 4 || bold:
+		allowed = 1
+	}
+	letters := letterSet(word)
+	for _, s := range ix.spellings {
+		if s.word[0] != word[0] && !bold {
+			continue
+		}
+		var trust float32
+		if gap := len(s.word) - len(word); max(gap, -gap) <= allowed && bits.OnesCount32(letters^s.letters) <= 2*allowed {
+			trust = typoTrust(suggest.Distance(word, s.word), allowed)
+		}
+		if trust == 0 && strings.HasPrefix(s.word, word) {
+			trust = asPrefix
+		}
+		if trust > 0 {
+			readings = append(readings, reading{term: s.term, words: place, trust: trust})
+		}
+	}
+	return readings
+}
+
+func typoTrust(distance, allowed int) float32 {
+	switch {
+	case distance > allowed:
+		return 0
+	case distance <= 1:
+		return asTypo
+	default:
+		return asFarTypo
+	}
+}

@@ -1,0 +1,117 @@
+package search
+
+import "math/bits"
+
+// How the parts of a score weigh against the sum for single words.
+const (
+	namePhraseBonus = 0.6
+	taskPhraseBonus = 0.7
+	wholeQueryBonus = 1.6 // for a phrase that is the whole query
+	popularityStep  = 0.06
+	wantedKind      = 1.3
+	unwantedKind    = 0.8
+	deprecated      = 0.45
+	unaskedVariant  = 0.5
+	askedVariant    = 1.4
+)
+
+// tally holds the sums of one search. It is pooled, since it is as long as the index.
+type tally struct {
+	docs    []docTally
+	forWord []float32 // by document: its best score for the word at hand
+	trust   []float32 // by term
+	words   []wordSet // by term
+}
+
+type docTally struct {
+	forWords, forName, forTask float32
+	covered                    wordSet
+}
+
+func newTally(ix *Index) *tally {
+	return &tally{
+		docs:    make([]docTally, len(ix.docs)),
+		forWord: make([]float32, len(ix.docs)),
+		trust:   make([]float32, len(ix.terms)),
+		words:   make([]wordSet, len(ix.terms)),
+	}
+}
+
+func (t *tally) reset(q *query) {
+	clear(t.docs)
+	for _, r := range q.readings {
+		t.trust[r.term], t.words[r.term] = 0, 0
+	}
+}
+
+// addWords gives each document the best of its readings of each word.
+func (t *tally) addWords(ix *Index, q *query) {
+	for i := range q.words {
+		place := wordSet(1) << i
+		for _, r := range q.readings {
+			if r.words&place == 0 {
+				continue
+			}
+			term := &ix.terms[r.term]
+			for _, p := range term.postings {
+				if gain := r.trust*term.rarity*p.weight - t.forWord[p.doc]; gain > 0 {
+					t.forWord[p.doc] += gain
+					t.docs[p.doc].forWords += gain
+					t.docs[p.doc].covered |= place
+				}
+			}
+		}
+		clear(t.forWord)
+	}
+}
+
+// addPhrases gives each document the best name and the best task that the query holds whole.
+func (t *tally) addPhrases(ix *Index, q *query) {
+	for _, r := range q.readings {
+		if !r.related {
+			t.trust[r.term] = max(t.trust[r.term], r.trust*float32(bits.OnesCount32(uint32(r.words))))
+			t.words[r.term] |= r.words
+		}
+	}
+	for _, r := range q.readings {
+		for _, i := range ix.terms[r.term].phrases {
+			p := &ix.phrases[i]
+			score, doc := t.phraseScore(ix, q, p), &t.docs[p.doc]
+			if p.isName {
+				doc.forName = max(doc.forName, score*namePhraseBonus)
+			} else {
+				doc.forTask = max(doc.forTask, score*taskPhraseBonus)
+			}
+		}
+	}
+}
+
+func (t *tally) phraseScore(ix *Index, q *query, p *phrase) (score float32) {
+	var covered wordSet
+	for _, id := range p.terms {
+		if t.trust[id] == 0 {
+			return 0
+		}
+		score += t.trust[id] * ix.terms[id].rarity
+		covered |= t.words[id]
+	}
+	if bits.OnesCount32(uint32(covered)) == len(q.words) {
+		score *= wholeQueryBonus
+	}
+	return score * p.weight
+}
+
+// score combines a document's sums with what is known of the type and of the user's intent.
+func (q *query) score(doc *document, sums docTally) float32 {
+	score := (sums.forWords + sums.forName + sums.forTask) * (1 + popularityStep*doc.popularity)
+	switch {
+	case doc.Trigger && q.wantsEvent:
+		score *= wantedKind
+	case doc.Trigger && (q.wantsAction || doc.hasActionTwin):
+		score *= unwantedKind
+	}
+	if doc.Hidden && !q.wantsOld {
+		score *= deprecated
+	}
+	return score
+}

@@ -1,0 +1,104 @@
+package search
+
+import (
+	"strings"
+	"unicode"
+)
+
+// words splits text into lower-case runs of letters and digits.
+func words(text string) []string { return strings.FieldsFunc(strings.ToLower(text), isSeparator) }
+
+func isSeparator(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+
+// splitCamel puts a space at each hump, as in googleSheetsTool.
+func splitCamel(name string) string {
+	var spaced strings.Builder
+	previous := ' '
+	for _, r := range name {
+		if unicode.IsUpper(r) && unicode.IsLower(previous) {
+			spaced.WriteByte(' ')
+		}
+		spaced.WriteRune(r)
+		previous = r
+	}
+	return spaced.String()
+}
+
+// stem reduces the forms of an English word to one key, which need not be a word.
+func stem(word string) string {
+	const shortest = 3
+	if word == "news" || word == "teams" { // not the plurals of new and team
+		return word
+	}
+	if base, ok := strings.CutSuffix(word, "ies"); ok && len(base) >= shortest {
+		return base + "y"
+	}
+	if len(word) > shortest && !strings.HasSuffix(word, "ss") {
+		word = strings.TrimSuffix(word, "s")
+	}
+	for _, suffix := range [...]string{"ing", "ed", "e"} {
+		if base, ok := strings.CutSuffix(word, suffix); ok && len(base) >= shortest {
+			word = base
+			break
+		}
+	}
+	if n := len(word); n > shortest && word[n-1] == word[n-2] && strings.IndexByte("bgmnpt", word[n-1]) >= 0 {
+		return word[:n-1] // running, splitting
+	}
+	return word
+}
+
+// isFiller reports whether a word says nothing about which node is wanted.
+func isFiller(word string) bool {
+	switch word {
+	case "a", "an", "the", "of", "for", "in", "on", "at", "by", "with", "and", "or", "as", "is", "are", "be", "it", "its",
+		"my", "me", "i", "we", "our", "your", "you", "their", "this", "that", "these", "how", "do", "can", "want", "need",
+		"using", "use", "via", "node", "nodes", "when", "whenever", "some", "any", "please", "them", "so", "has", "have",
+		"to", "from", "into", "which", "what", "should", "there", "about", "let", "lets", "s":
+		return true
+	}
+	return false
+}
+
+// isEventWord reports whether a word suggests that the user waits for something to happen.
+func isEventWord(word string) bool {
+	switch word {
+	case "when", "whenever", "trigger", "triggers", "triggered", "new", "watch", "watching", "listen", "listener", "monitor",
+		"incoming", "inbound", "receive", "received", "receives", "arrives", "poll", "consume", "react", "webhook", "webhooks",
+		"created", "updated", "added", "changed", "changes", "submitted", "submission", "submissions", "booked", "opened":
+		return true
+	}
+	return false
+}
+
+// isCommand reports whether a query that starts with the word asks for an action.
+func isCommand(word string) bool {
+	switch word {
+	case "create", "add", "send", "post", "insert", "append", "make", "update", "delete", "upload", "write", "publish", "save", "reply":
+		return true
+	}
+	return false
+}
+
+// relatedVerbs returns the words by which n8n's operations say the same.
+func relatedVerbs(word string) []string {
+	switch word {
+	case "add", "insert", "append", "save", "store", "write", "log":
+		return []string{"create", "add", "insert", "append"}
+	case "make", "open", "book", "publish":
+		return []string{"create"}
+	case "post", "notify":
+		return []string{"send", "create"}
+	case "read", "fetch", "list", "retrieve", "load", "pull":
+		return []string{"get"}
+	case "find", "lookup", "query":
+		return []string{"search", "get"}
+	case "remove":
+		return []string{"delete"}
+	case "edit", "change", "modify":
+		return []string{"update"}
+	case "run":
+		return []string{"execute"}
+	}
+	return nil
+}
