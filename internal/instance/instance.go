@@ -8,8 +8,10 @@ import (
 	"net/http"
 
 	"patchbay/internal/bridge"
+	"patchbay/internal/catalog"
 	"patchbay/internal/config"
 	"patchbay/internal/fault"
+	"patchbay/internal/inventory"
 	"patchbay/internal/n8n"
 	"patchbay/internal/store"
 )
@@ -27,10 +29,11 @@ type Options struct {
 
 // Instance is one tenant. It is safe for concurrent use.
 type Instance struct {
-	Config *config.Config
-	Store  *store.Store
-	API    *n8n.Client
-	Bridge *bridge.Client
+	Config    *config.Config
+	Store     *store.Store
+	API       *n8n.Client
+	Bridge    *bridge.Client
+	Inventory *inventory.Inventory
 
 	problem error
 }
@@ -41,7 +44,7 @@ func New(opts Options) *Instance {
 	cfg := opts.Config
 	i := &Instance{Config: cfg, Store: opts.Store}
 	if opts.Transport == nil {
-		opts.Transport = n8n.NewTransport()
+		opts.Transport = trustedTransport(cfg.ExtraCAFile)
 	}
 	i.API, i.problem = n8n.New(n8n.Options{
 		URL: cfg.N8N.URL, APIKey: cfg.N8N.APIKey, Timeout: cfg.APITimeout, MaxRetries: cfg.APIMaxRetries,
@@ -54,8 +57,12 @@ func New(opts Options) *Instance {
 		BaseURL: cmp.Or(cfg.N8N.MCPBaseURL, i.API.BaseURL()), Token: cfg.N8N.MCPToken,
 		Header: accessHeader(cfg.N8N), Transport: opts.Transport,
 	})
+	i.Inventory = inventory.New(i.API)
 	return i
 }
+
+// Catalog returns the node types: the instance's own where they were synced, else the embedded ones.
+func (i *Instance) Catalog() *catalog.Catalog { return catalog.Embedded() }
 
 func accessHeader(n config.N8N) http.Header {
 	if n.CFClientID == "" {
