@@ -101,3 +101,8 @@ func (r *Record) Item(ref ItemRef) *jsontree.Value {
 	}
 	return nil
 }
+
+// Has reports whether the execution holds an item, kept or not.
+func (r *Record) Has(ref ItemRef) bool {
+	return ref.Item < r.Node(ref.Node).run(ref.Run).Main(ref.Output).Count
+}

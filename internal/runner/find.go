@@ -1,0 +1,158 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"time"
+
+	"patchbay/internal/execution"
+	"patchbay/internal/fault"
+	"patchbay/internal/jsontree"
+	"patchbay/internal/n8n"
+)
+
+const (
+	// clockSlack is how much earlier than ours n8n's clock may put the start of a run.
+	// Earlier executions are looked at too, but only a few more with each attempt.
+	clockSlack = 2 * time.Second
+	// A search reads at most this many rows of the list, and this many executions.
+	mostRows, mostCandidates = 10_000, 500
+)
+
+// marks is what tells an execution from others.
+type marks struct {
+	traceparent string
+	session     string
+	pin         int
+	fromData    bool // its data has been read, not only its head
+}
+
+// find returns the id of the execution that carries a handle's mark, or "".
+func (r *Runner) find(ctx context.Context, handle Handle, attempt int) (string, error) {
+	if handle.Traceparent == "" && handle.RetryOf == "" {
+		return "", nil
+	}
+	rows, err := r.candidates(ctx, handle, attempt)
+	if err != nil {
+		return "", err
+	}
+	if handle.RetryOf != "" {
+		return findRetry(rows, handle), nil
+	}
+	if !handle.Pinned {
+		// Older releases of n8n keep the traceparent only among a webhook's headers.
+		if id, err := r.firstMarked(ctx, rows, handle, false); id != "" || err != nil || r.storesTraces.Load() {
+			return id, err
+		}
+	}
+	return r.firstMarked(ctx, rows, handle, true)
+}
+
+// candidates lists the executions that may be the run, the likeliest first.
+func (r *Runner) candidates(ctx context.Context, handle Handle, attempt int) ([]execution.Execution, error) {
+	var rows []execution.Execution
+	filter, earlier := n8n.ExecutionFilter{WorkflowID: handle.WorkflowID}, 3*(min(attempt, 15)+1)
+	for row, err := range n8n.Rows(func(cursor string) (n8n.Page[execution.Execution], error) {
+		return r.Client.ListExecutions(ctx, filter, n8n.PageRequest{Limit: 100, Cursor: cursor})
+	}) {
+		if err != nil {
+			return nil, err
+		}
+		if !row.StartedAt.IsZero() && row.StartedAt.Before(handle.StartedAt.Add(-clockSlack)) {
+			earlier--
+		}
+		if earlier < 0 || len(rows) == mostRows {
+			break
+		}
+		if handle.RetryOf != "" || (row.Mode == "manual") == handle.Pinned {
+			rows = append(rows, row)
+		}
+	}
+	distance := func(row execution.Execution) time.Duration {
+		return cmp.Or(row.StartedAt, handle.StartedAt).Sub(handle.StartedAt).Abs()
+	}
+	slices.SortStableFunc(rows, func(a, b execution.Execution) int { return cmp.Compare(distance(a), distance(b)) })
+	return rows[:min(len(rows), mostCandidates)], nil
+}
+
+func (r *Runner) firstMarked(ctx context.Context, rows []execution.Execution, handle Handle, fromData bool) (string, error) {
+	for _, row := range rows {
+		found, err := r.marksOf(ctx, row.ID, fromData)
+		switch {
+		case fault.Is(err, fault.NotFound): // it was not to be saved, and has ended
+		case err != nil:
+			return "", err
+		case found.traceparent == handle.Traceparent,
+			handle.Session != "" && found.session == handle.Session,
+			handle.Pinned && found.pin == handle.pinMark():
+			return row.ID, nil
+		}
+	}
+	return "", nil
+}
+
+func (r *Runner) marksOf(ctx context.Context, id string, fromData bool) (marks, error) {
+	if known, ok := r.marks.Get(id); ok && (known.fromData || !fromData) {
+		return known, nil
+	}
+	found, err, _ := r.reading.Do(id+strconv.FormatBool(fromData), func() (any, error) {
+		// Other runs wait for this read, so it must not end with this one's caller.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestGrace)
+		defer cancel()
+		found, err := r.readMarks(ctx, id, fromData)
+		if err == nil {
+			r.marks.Add(id, found)
+		}
+		return found, err
+	})
+	return found.(marks), err
+}
+
+func (r *Runner) readMarks(ctx context.Context, id string, fromData bool) (marks, error) {
+	if !fromData {
+		head, err := r.Client.GetExecution(ctx, id)
+		if head.TracingContext.Traceparent != "" {
+			r.storesTraces.Store(true)
+		}
+		return marks{traceparent: head.TracingContext.Traceparent}, err
+	}
+	record, err := r.read(ctx, id, execution.Options{Unredacted: true})
+	if err != nil {
+		return marks{}, err
+	}
+	item := triggerItem(record)
+	return marks{
+		traceparent: cmp.Or(record.TracingContext.Traceparent, item.Get("json", "headers", "traceparent").Str()),
+		session:     item.Get("json", "sessionId").Str(), pin: item.Get("index").Int(), fromData: true,
+	}, nil
+}
+
+func triggerItem(record *execution.Record) *jsontree.Value {
+	if len(record.Nodes) == 0 {
+		return record.Seed
+	}
+	if items := record.Nodes[0].Runs[0].FirstFilled().Items; len(items) > 0 {
+		return items[0].Value
+	}
+	return nil
+}
+
+// findRetry returns the only retry of an execution that is newer than the handle.
+func findRetry(rows []execution.Execution, handle Handle) string {
+	found := ""
+	for _, row := range rows {
+		if row.RetryOf != handle.RetryOf || compareIDs(row.ID, handle.After) <= 0 {
+			continue
+		}
+		if found != "" { // someone else retries it too, and n8n's answer will tell
+			return ""
+		}
+		found = row.ID
+	}
+	return found
+}
+
+// compareIDs orders executions by their ids, which are numbers.
+func compareIDs(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) }

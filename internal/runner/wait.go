@@ -1,0 +1,169 @@
+package runner
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"patchbay/internal/execution"
+	"patchbay/internal/fault"
+)
+
+const (
+	// headStart lets a quick run answer before anything is asked of the API.
+	headStart = time.Second
+	// lookUpGrace is how long past its timeout a wait may go on to learn the execution's id.
+	lookUpGrace = 4 * time.Second
+	// An execution that is not there this long and this many looks after the answer will not come.
+	lostAfter, lostLooks = 1500 * time.Millisecond, 4
+	// answerGrace covers the moment between the end of a run and its answer.
+	answerGrace = 2 * time.Second
+	// requestGrace is for a request to the API that is under way when the time is up.
+	requestGrace = 10 * time.Second
+
+	firstPoll, slowestPoll = 20 * time.Millisecond, time.Second
+)
+
+// WaitOptions say how long to wait, and what to find out.
+type WaitOptions struct {
+	Timeout time.Duration // 0 only looks
+	// ThroughWaits keeps waiting while a Wait node holds the run. Otherwise that is pending at once.
+	ThroughWaits bool
+	// TrustAnswer is the fast path: an answer that is certainly a final success
+	// is returned with no look-up, and so with no execution id and no notices.
+	TrustAnswer bool
+	// Result asks for Outcome.Result.
+	Result bool
+	// Progress is told the execution's status about once a second.
+	Progress func(elapsed time.Duration, status string)
+}
+
+// waiter is the state of one Wait.
+type waiter struct {
+	*Run
+	WaitOptions
+	began        time.Time
+	reported     time.Duration
+	state        *execution.Execution // as last seen
+	lookUpErr    error
+	missingSince time.Time // since the answer
+	misses       int
+}
+
+// Wait returns how the run ended, or a pending outcome when the time is up. An
+// error means that it has not started, or that nothing can be said of it.
+func (run *Run) Wait(ctx context.Context, options WaitOptions) (*Outcome, error) {
+	w := &waiter{Run: run, WaitOptions: options, began: time.Now()}
+	if run.launch != nil {
+		pause(ctx, min(options.Timeout, headStart), run.answered)
+	}
+	ctx, cancel := context.WithTimeout(ctx, options.Timeout+requestGrace)
+	defer cancel()
+	for attempt, delay := 0, firstPoll; ; attempt, delay = attempt+1, min(delay*3/2, slowestPoll) {
+		got := run.answerSoFar()
+		if outcome, err := w.step(ctx, got, attempt); outcome != nil || err != nil {
+			return outcome, err
+		}
+		if w.timeIsUp() || ctx.Err() != nil {
+			return w.pending(ctx), nil
+		}
+		w.report()
+		wake := run.answered
+		if got != nil {
+			wake = nil
+		}
+		if left := w.Timeout - time.Since(w.began); left > 0 {
+			delay = min(delay, left)
+		}
+		pause(ctx, max(delay, firstPoll), wake)
+	}
+}
+
+// step looks once, and returns nothing while the run goes on.
+func (w *waiter) step(ctx context.Context, got *answer, attempt int) (*Outcome, error) {
+	switch {
+	case got != nil && got.refusal != nil:
+		return nil, got.refusal
+	case w.TrustAnswer && w.isFinal(got):
+		return w.fromAnswer(Success, got), nil
+	}
+	state, err := w.observe(ctx, attempt)
+	if w.lookUpErr = err; state != nil {
+		w.state = state
+	}
+	switch {
+	case state != nil && state.Over():
+		if w.byURL {
+			pause(ctx, answerGrace, w.answered)
+		}
+		return w.conclude(ctx, *state, w.Result)
+	case state != nil && state.Status == execution.StatusWaiting && !w.ThroughWaits:
+		return w.pending(ctx), nil
+	case state != nil || (w.launch != nil && got == nil) || isPassing(err):
+		return nil, nil
+	case w.launch == nil && err != nil && w.state == nil && w.Handle().WorkflowID == "":
+		return nil, err // the caller named an execution that cannot be read
+	}
+	if w.misses++; w.misses == 1 {
+		w.missingSince = time.Now()
+	}
+	if err == nil && (w.misses < lostLooks || time.Since(w.missingSince) < lostAfter || w.mayNotHaveBegun()) {
+		return nil, nil
+	}
+	return w.withoutExecution(got, err)
+}
+
+// mayNotHaveBegun covers a run whose handle another process stored just before starting it.
+func (w *waiter) mayNotHaveBegun() bool {
+	return w.launch == nil && time.Since(w.Handle().StartedAt) < publishSettles+registrationWait+lookUpGrace
+}
+
+// isPassing reports whether a look-up failed in a way that the next one may not.
+func isPassing(err error) bool {
+	status := fault.Status(err)
+	return err != nil && !fault.Is(err, fault.InvalidArgs) && !fault.Is(err, fault.NotConfigured) &&
+		(status == 0 || status == http.StatusTooManyRequests || status >= http.StatusInternalServerError)
+}
+
+func (w *waiter) timeIsUp() bool {
+	limit := w.Timeout
+	if w.state == nil {
+		limit = max(limit, lookUpGrace)
+	}
+	return time.Since(w.began) >= limit
+}
+
+func (w *waiter) report() {
+	elapsed := time.Since(w.began)
+	if w.Progress == nil || elapsed-w.reported < time.Second {
+		return
+	}
+	w.reported = elapsed
+	if w.state == nil {
+		w.Progress(elapsed, "starting")
+	} else {
+		w.Progress(elapsed, w.state.Status)
+	}
+}
+
+// isFinal reports whether the answer alone proves that the run has ended well.
+func (run *Run) isFinal(got *answer) bool {
+	if got == nil || got.response == nil || got.doubt != nil || got.response.streamFailed || got.response.Body == nil {
+		return false
+	}
+	return run.answersAtEnd()
+}
+
+func (run *Run) answersAtEnd() bool {
+	trigger := run.trigger
+	if trigger.Node.Parameters().Get("options", "onlyRunIf").Str() != "" { // it answers 200 and runs nothing
+		return false
+	}
+	switch trigger.ResponseMode {
+	case LastNode, Streaming:
+		return !trigger.mayHold
+	case ResponseNode:
+		return trigger.respondsLast
+	}
+	return false
+}
