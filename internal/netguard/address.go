@@ -72,9 +72,9 @@ func prefixes(list string) []netip.Prefix {
 	return all
 }
 
-// CheckHost refuses a URL's host if its text alone shows that it is not allowed. Other names
+// checkHost refuses a URL's host if its text alone shows that it is not allowed. Other names
 // pass, and are checked when they are dialled.
-func (m Mode) CheckHost(host string) error {
+func (m Mode) checkHost(host string) error {
 	if addr, ok := parseAddress(host); ok {
 		return m.check(addr)
 	}

@@ -11,18 +11,12 @@ import (
 // dialTimeout is for one address of a host, so that a dead one leaves time for the next.
 const dialTimeout = 5 * time.Second
 
-// Transport returns an HTTP transport that connects only to addresses which the mode allows.
-// It ignores HTTP_PROXY, since a proxy would resolve the name again, unchecked.
-func (m Mode) Transport() *http.Transport {
+// Confine makes transport connect only to addresses that the mode allows. It
+// turns off HTTP_PROXY, since a proxy would resolve the name again, unchecked.
+func (m Mode) Confine(transport *http.Transport) {
 	system := net.Dialer{Timeout: dialTimeout}
-	return &http.Transport{
-		DialContext:         dialer{mode: m, lookup: net.DefaultResolver.LookupNetIP, dial: system.DialContext}.DialContext,
-		ForceAttemptHTTP2:   true,
-		MaxIdleConns:        256,
-		MaxIdleConnsPerHost: 8,
-		IdleConnTimeout:     4 * time.Second, // Node closes idle connections after five
-		TLSHandshakeTimeout: 10 * time.Second,
-	}
+	transport.Proxy = nil
+	transport.DialContext = dialer{mode: m, lookup: net.DefaultResolver.LookupNetIP, dial: system.DialContext}.DialContext
 }
 
 type dialer struct {
@@ -51,7 +45,7 @@ func (d dialer) DialContext(ctx context.Context, network, address string) (conn 
 
 // resolve returns the host's addresses if all of them are allowed.
 func (d dialer) resolve(ctx context.Context, host string) ([]netip.Addr, error) {
-	if err := d.mode.CheckHost(host); err != nil {
+	if err := d.mode.checkHost(host); err != nil {
 		return nil, err
 	}
 	if addr, ok := parseAddress(host); ok {

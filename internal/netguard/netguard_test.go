@@ -33,7 +33,7 @@ func TestCheckHost(t *testing.T) {
 	} {
 		for host := range strings.FieldsSeq(c.hosts) {
 			for _, mode := range []Mode{Strict, Moderate, Permissive, "typo"} {
-				if err := mode.CheckHost(host); (err == nil) != slices.Contains(c.allowedBy, mode) {
+				if err := mode.checkHost(host); (err == nil) != slices.Contains(c.allowedBy, mode) {
 					t.Errorf("%s in mode %s: got %v", host, mode, err)
 				}
 			}

@@ -1,0 +1,100 @@
+package httpserver
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"time"
+
+	"patchbay/internal/jsontree"
+)
+
+const (
+	maxBodyBytes = 10 << 20
+	maxBatch     = 100
+	// A request has readGrace to arrive, and one more second for each minBytesPerSecond that it delivers.
+	readGrace         = 5 * time.Second
+	minBytesPerSecond = 32 << 10
+)
+
+// screenBody reads a message whole and puts it back. It refuses one that is too large, slow or deep.
+func screenBody(w http.ResponseWriter, r *http.Request) (passed bool) {
+	body, err := readBody(w, r)
+	if err != nil {
+		refuseBody(w, err)
+		return false
+	}
+	if err := checkShape(body); err != nil {
+		refuseAsUnreadable(w, err.Error())
+		return false
+	}
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	return true
+}
+
+func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
+	if r.ContentLength > maxBodyBytes {
+		return nil, &http.MaxBytesError{Limit: maxBodyBytes}
+	}
+	paced := &pacedReader{
+		body:     http.MaxBytesReader(w, r.Body, maxBodyBytes),
+		conn:     http.NewResponseController(w),
+		deadline: time.Now().Add(readGrace),
+	}
+	body, err := io.ReadAll(paced)
+	if err == nil {
+		_ = paced.conn.SetReadDeadline(time.Time{}) // or it would cancel a long call
+	}
+	return body, err
+}
+
+func refuseBody(w http.ResponseWriter, err error) {
+	w.Header().Set("Connection", "close") // so that the rest is not waited for
+	switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
+	case tooLarge:
+		refuse(w, http.StatusRequestEntityTooLarge, fmt.Sprintf("the request is larger than %d MiB", maxBodyBytes>>20))
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		refuse(w, http.StatusRequestTimeout, "the request arrived too slowly")
+	default:
+		refuse(w, http.StatusBadRequest, "the request ended before its body did")
+	}
+}
+
+// pacedReader fails when the body stalls or trickles.
+type pacedReader struct {
+	body     io.Reader
+	conn     *http.ResponseController
+	deadline time.Time
+}
+
+func (p *pacedReader) Read(buffer []byte) (int, error) {
+	if stalled := time.Now().Add(readGrace); stalled.Before(p.deadline) {
+		p.deadline = stalled
+	}
+	_ = p.conn.SetReadDeadline(p.deadline) // a closed connection fails the read as well
+	n, err := p.body.Read(buffer)
+	p.deadline = p.deadline.Add(time.Duration(n) * time.Second / minBytesPerSecond)
+	return n, err
+}
+
+// checkShape makes one cheap pass over a message. Its errors quote nothing from it.
+func checkShape(body []byte) error {
+	decoder := jsontree.NewDecoder(bytes.NewBuffer(body))
+	for {
+		if _, err := decoder.ReadToken(); err != nil {
+			return fmt.Errorf("the request is not valid JSON after byte %d", decoder.InputOffset())
+		}
+		switch depth := decoder.StackDepth(); {
+		case depth == 0:
+			return nil
+		case depth > jsontree.MaxDepth:
+			return fmt.Errorf("the request is nested deeper than %d levels", jsontree.MaxDepth)
+		}
+		if kind, length := decoder.StackIndex(1); kind == '[' && length > maxBatch {
+			return fmt.Errorf("a batch may hold at most %d messages", maxBatch)
+		}
+	}
+}
