@@ -1,0 +1,26 @@
+GOLANGCI_LINT := go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+GORELEASER    := go run github.com/goreleaser/goreleaser/v2@v2.17.0
+
+.PHONY: build run install test lint e2e e2e-queue demo catalog docs bench dist
+
+build: ## Build bin/patchbay
+	@CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o bin/patchbay ./cmd/patchbay
+
+run: build ## Serve MCP on stdio
+	@bin/patchbay
+
+install: ## Put patchbay in Go's bin folder
+	CGO_ENABLED=0 go install -trimpath -ldflags='-s -w' ./cmd/patchbay
+
+test: ## Run the tests that need only Go; TESTFLAGS=-race adds the race detector
+	go test $(TESTFLAGS) ./...
+
+lint: ## Check all code, tests too
+	go vet -tags e2e ./...
+	$(GOLANGCI_LINT) run
+
+e2e: ## Test the built binary against a real n8n, which is installed once
+	go test -tags e2e -count=1 -timeout 60m $(TESTFLAGS) ./e2e/...
+
+demo: build ## Start a real n8n with sample workflows, and print a client's configuration
+	@go run ./e2e/demo bin/patchbay
