@@ -130,7 +130,7 @@ func (d *draft) cleanStaleConnections(op Operation) error {
 
 // replaceConnections checks only the shape. Whether the ends exist is the linter's question.
 func (d *draft) replaceConnections(op Operation) error {
-	connections := coerce(op.Connections.Clone(), jsontree.Object)
+	connections := jsontree.Coerce(op.Connections.Clone(), jsontree.Object)
 	if !connections.Is(jsontree.Object) {
 		return fmt.Errorf(`"connections" must be an object keyed by node name; found %s`, connections.Kind())
 	}
@@ -151,11 +151,11 @@ func (d *draft) replaceConnections(op Operation) error {
 // each target's type and index, and reports whether the shape is right.
 func settleOutputs(source *jsontree.Value) bool {
 	for _, port := range source.Members() {
-		if port.Value.Replace(coerce(port.Value, jsontree.Array)); !port.Value.Is(jsontree.Array) {
+		if port.Value.Replace(jsontree.Coerce(port.Value, jsontree.Array)); !port.Value.Is(jsontree.Array) {
 			return false
 		}
 		for _, targets := range port.Value.Items() {
-			if targets.Replace(coerce(targets, jsontree.Array)); !targets.Is(jsontree.Array) && !targets.Absent() {
+			if targets.Replace(jsontree.Coerce(targets, jsontree.Array)); !targets.Is(jsontree.Array) && !targets.Absent() {
 				return false
 			}
 			if slices.ContainsFunc(targets.Items(), func(target *jsontree.Value) bool { return !settleTarget(target, port.Key) }) {
@@ -176,6 +176,6 @@ func settleTarget(target *jsontree.Value, kind string) bool {
 	if target.Get("index").Absent() {
 		target.Set("index", jsontree.NewInt(0))
 	}
-	target.Set("index", coerce(target.Get("index"), jsontree.Number))
+	target.Set("index", jsontree.Coerce(target.Get("index"), jsontree.Number))
 	return target.Get("index").Is(jsontree.Number)
 }

@@ -18,6 +18,8 @@ type Definition struct {
 	Connections *jsontree.Value
 	Settings    *jsontree.Value // merged
 	NodeGroups  []Group
+	PinData *jsontree.Value
+	Tags []string // added to those that it has
 	Folder      *jsontree.Value // a folder's id, or null for the project's root
 }
 
@@ -35,6 +37,9 @@ func Define(wf *workflow.Workflow, def Definition, types *catalog.Catalog) (*Res
 			return nil, fault.New(fault.InvalidArgs, "%w", err)
 		}
 	}
+	if def.PinData != nil {
+		d.root.Set("pinData", def.PinData.Clone())
+	}
 	d.placeNewNodes()
 	return &d.Result, nil
 }
@@ -51,6 +56,9 @@ func (def Definition) operations() []Operation {
 	add(def.Settings != nil, Operation{Type: UpdateSettings, Settings: def.Settings})
 	add(def.NodeGroups != nil, Operation{Type: SetNodeGroups, NodeGroups: def.NodeGroups})
 	add(def.Folder != nil, Operation{Type: MoveToFolder, ParentFolderID: def.Folder})
+	for _, tag := range def.Tags {
+		ops = append(ops, Operation{Type: AddTag, Tag: tag})
+	}
 	if def.Description != nil {
 		ops = append(ops, Operation{Type: UpdateDescription, Description: *def.Description})
 	}
@@ -63,7 +71,7 @@ func (d *draft) replaceNodes(given []*jsontree.Value) error {
 	}
 	stored, nodes := d.Workflow.Nodes(), make([]workflow.Node, len(given))
 	for i, raw := range given {
-		nodes[i] = workflow.Node{Raw: coerce(raw, jsontree.Object)}
+		nodes[i] = workflow.Node{Raw: jsontree.Coerce(raw, jsontree.Object)}
 	}
 	previous := workflow.MatchNodes(stored, nodes)
 	d.root.Set("nodes", jsontree.NewArray())

@@ -18,7 +18,7 @@ const (
 
 // updateSettings merges. Null, or n8n's word DEFAULT, removes a setting.
 func (d *draft) updateSettings(op Operation) error {
-	given := coerce(op.Settings, jsontree.Object)
+	given := jsontree.Coerce(op.Settings, jsontree.Object)
 	if !given.Is(jsontree.Object) {
 		return fmt.Errorf(`"settings" must be an object; found %s`, given.Kind())
 	}
@@ -84,7 +84,7 @@ func (d *draft) transfer(op Operation) error {
 }
 
 func (d *draft) moveToFolder(op Operation) error {
-	folder := coerce(op.ParentFolderID, jsontree.String)
+	folder := jsontree.Coerce(op.ParentFolderID, jsontree.String)
 	if folder.Str() == "" && !folder.Is(jsontree.Null) {
 		return errors.New(`"parentFolderId" must be a folder's id, or null for the project's root`)
 	}

@@ -75,13 +75,13 @@ type Operation struct {
 	NodeGroups           []Group         `json:"nodeGroups,omitzero"`
 	Tag                  string          `json:"tag,omitempty"`
 	DestinationProjectID string          `json:"destinationProjectId,omitempty"`
-	ParentFolderID       *jsontree.Value `json:"parentFolderId,omitzero"` // an id, or null for the project's root
+	ParentFolderID       *jsontree.Value `json:"parentFolderId,omitzero" type:"string" keep:"null"` // an id, or null for the project's root
 }
 
 // TextPatch replaces a part of a string.
 type TextPatch struct {
 	Find       string  `json:"find"`
-	Replace    *string `json:"replace"`
+	Replace    *string `json:"replace" keep:"blank"`
 	ReplaceAll bool    `json:"replaceAll,omitzero"`
 	Regex      bool    `json:"regex,omitzero"`
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"patchbay/internal/jsontree"
@@ -42,7 +41,7 @@ func NodeKeyKind(key string) jsontree.Kind {
 // readNode checks a copy of a node that a caller wrote, and completes it: from
 // the stored node that it replaces, if there is one, and then from the catalog.
 func (d *draft) readNode(given *jsontree.Value, stored workflow.Node) (workflow.Node, error) {
-	node := workflow.Node{Raw: coerce(given.Clone(), jsontree.Object)}
+	node := workflow.Node{Raw: jsontree.Coerce(given.Clone(), jsontree.Object)}
 	if !node.Raw.Is(jsontree.Object) {
 		return node, fmt.Errorf("a node must be an object; found %s", given.Kind())
 	}
@@ -115,12 +114,12 @@ func settleKey(node workflow.Node, key string) error {
 	if kind == jsontree.Missing {
 		return misplaced(key)
 	}
-	value := coerce(node.Raw.Get(key), kind)
+	value := jsontree.Coerce(node.Raw.Get(key), kind)
 	if !value.Is(kind) {
 		return fmt.Errorf("a node's %q must be of type %s; found %s", key, kind, value.Kind())
 	}
 	if key == "position" {
-		x, y := coerce(value.Index(0), jsontree.Number), coerce(value.Index(1), jsontree.Number)
+		x, y := jsontree.Coerce(value.Index(0), jsontree.Number), jsontree.Coerce(value.Index(1), jsontree.Number)
 		if value.Len() != 2 || !x.Is(jsontree.Number) || !y.Is(jsontree.Number) {
 			return errors.New("a position must be two numbers: [x, y]")
 		}
@@ -141,36 +140,12 @@ func misplaced(path string) error {
 		first, "parameters."+path, suggest.DidYouMean(first, names))
 }
 
-// coerce undoes what clients do to a value of that kind: JSON sent as text, a
-// number sent for text, and {"0":…,"1":…} for an array. It returns anything else as it is.
-func coerce(v *jsontree.Value, kind jsontree.Kind) *jsontree.Value {
-	switch {
-	case v.Is(kind):
-	case kind == jsontree.String && v.Is(jsontree.Number):
-		return jsontree.NewString(v.Text())
-	case v.Is(jsontree.String):
-		if parsed, err := jsontree.Parse([]byte(v.Str())); err == nil && parsed.Is(kind) {
-			return parsed
-		}
-	case kind == jsontree.Array && v.Len() > 0:
-		array := jsontree.NewArray()
-		for i, m := range v.Members() {
-			if m.Key != strconv.Itoa(i) {
-				return v
-			}
-			array.Append(m.Value)
-		}
-		return array
-	}
-	return v
-}
-
 // restoreRows turns {"0":{…},"1":{…}} back into an array wherever it occurs in
 // parameters. With plain values it may be a real object, such as numbered columns, and stays.
 func restoreRows(v *jsontree.Value) {
 	v.Walk(func(_ jsontree.Path, part *jsontree.Value) bool {
 		if part.Get("0").Is(jsontree.Object) {
-			part.Replace(coerce(part, jsontree.Array))
+			part.Replace(jsontree.Coerce(part, jsontree.Array))
 		}
 		return true
 	})

@@ -35,7 +35,7 @@ func (d *draft) patchNodeField(op Operation) error {
 // findReplace is the lenient form: it replaces the first match, and a miss only warns.
 func (d *draft) findReplace(at slot, path string, given *jsontree.Value) error {
 	var patches []TextPatch
-	if err := coerce(given, jsontree.Array).Decode(&patches); err != nil {
+	if err := jsontree.Coerce(given, jsontree.Array).Decode(&patches); err != nil {
 		return fmt.Errorf("%s must be an array of {find, replace}", findReplaceKey)
 	}
 	return rewriteText(at, path, patches, func(p TextPatch, text string) (string, error) {

@@ -18,7 +18,7 @@ func (d *draft) updateNode(op Operation) error {
 	if err != nil {
 		return err
 	}
-	updates := coerce(op.Updates, jsontree.Object)
+	updates := jsontree.Coerce(op.Updates, jsontree.Object)
 	if len(updates.Members()) == 0 {
 		return errors.New(`"updates" must be an object of paths and values, such as {"parameters.url": "https://example.com"}`)
 	}
@@ -70,7 +70,7 @@ func (d *draft) assign(at slot, update jsontree.Member) error {
 	}
 	value := update.Value.Clone()
 	if at.get().Is(jsontree.Array) && value.Is(jsontree.Object) {
-		value = coerce(value, jsontree.Array)
+		value = jsontree.Coerce(value, jsontree.Array)
 	}
 	if !jsontree.Equal(value, at.get()) {
 		restoreRows(value)
