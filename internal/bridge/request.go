@@ -9,11 +9,11 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"strconv"
 	"time"
 
 	"patchbay/internal/fault"
 	"patchbay/internal/jsontree"
+	"patchbay/internal/n8n"
 )
 
 const (
@@ -74,7 +74,7 @@ func (c *Client) exchange(ctx context.Context, body []byte) (*rpcReply, *fault.E
 	}
 	defer func() { _ = resp.Body.Close() }()
 	if resp.StatusCode == http.StatusTooManyRequests {
-		return nil, c.pause(resp.Header.Get("Retry-After"))
+		return nil, c.pause(resp.Header)
 	}
 	if failure := statusFault(resp.StatusCode); failure != nil {
 		return nil, failure
@@ -102,14 +102,11 @@ func (c *Client) awaitTurn(ctx context.Context) *fault.Error {
 }
 
 // pause holds back all requests for as long as a Retry-After header asks.
-func (c *Client) pause(retryAfter string) *fault.Error {
-	wait := defaultPause
-	if seconds, err := strconv.ParseUint(retryAfter, 10, 32); err == nil {
-		wait = time.Duration(seconds) * time.Second
-	} else if date, err := http.ParseTime(retryAfter); err == nil {
-		wait = max(date.Sub(c.now()), 0)
+func (c *Client) pause(header http.Header) *fault.Error {
+	wait := min(n8n.RetryAfter(header), longestPause)
+	if header.Get("Retry-After") == "" {
+		wait = defaultPause
 	}
-	wait = min(wait, longestPause)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.notBefore = c.now().Add(wait)

@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"patchbay/internal/jsontree"
@@ -18,7 +19,7 @@ const (
 
 // toolList is n8n's tool list, reduced to the argument names of each tool.
 type toolList struct {
-	arguments map[string]map[string]struct{}
+	arguments map[string][]string
 	fetched   time.Time
 }
 
@@ -36,9 +37,14 @@ func (c *Client) Has(ctx context.Context, tool string) (bool, error) {
 // Accepts reports whether n8n offers a tool that takes this argument. n8n
 // drops an argument that it does not know without saying so.
 func (c *Client) Accepts(ctx context.Context, tool, argument string) (bool, error) {
+	arguments, err := c.Arguments(ctx, tool)
+	return slices.Contains(arguments, argument), err
+}
+
+// Arguments returns the names of a tool's arguments. The slice is shared.
+func (c *Client) Arguments(ctx context.Context, tool string) ([]string, error) {
 	list, err := c.listFor(ctx, tool)
-	_, ok := list.arguments[tool][argument]
-	return ok, err
+	return list.arguments[tool], err
 }
 
 // Require returns nil if a tool can be called, or else the reason why not.
@@ -100,7 +106,7 @@ type listResult struct {
 }
 
 func (c *Client) fetchTools(ctx context.Context) (toolList, error) {
-	list := toolList{arguments: map[string]map[string]struct{}{}}
+	list := toolList{arguments: map[string][]string{}}
 	var params listParams
 	for range maxListPages {
 		var page listResult
@@ -108,11 +114,7 @@ func (c *Client) fetchTools(ctx context.Context) (toolList, error) {
 			return toolList{}, err
 		}
 		for _, tool := range page.Tools {
-			names := map[string]struct{}{}
-			for _, name := range tool.InputSchema.Properties.Keys() {
-				names[name] = struct{}{}
-			}
-			list.arguments[tool.Name] = names
+			list.arguments[tool.Name] = tool.InputSchema.Properties.Keys()
 		}
 		if params.Cursor = page.NextCursor; params.Cursor == "" {
 			break

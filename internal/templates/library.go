@@ -19,6 +19,8 @@ import (
 )
 
 const (
+	officialHost = "api.n8n.io"
+
 	// maxDocumentBytes is twice what n8n accepts as a workflow.
 	maxDocumentBytes = 32 << 20
 	requestTimeout   = 10 * time.Second
@@ -152,7 +154,7 @@ func (l *library) link(id int) string {
 	if err != nil {
 		return ""
 	}
-	if address.Host == "api.n8n.io" {
+	if address.Host == officialHost {
 		return fmt.Sprintf("https://n8n.io/workflows/%d", id)
 	}
 	address.User = nil

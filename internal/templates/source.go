@@ -1,10 +1,13 @@
 package templates
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 
+	"patchbay/internal/config"
 	"patchbay/internal/fault"
 )
 
@@ -22,6 +25,18 @@ type Options struct {
 type Source struct {
 	folder  *folder
 	library *library
+}
+
+// OptionsOf reads the operator's settings.
+func OptionsOf(cfg *config.Config) Options {
+	opts := Options{Dir: cfg.Templates.Dir}
+	if cfg.Templates.Enabled {
+		opts.Host = cmp.Or(cfg.Templates.Host, "https://"+officialHost+"/api")
+	}
+	if cfg.DataDir != "" {
+		opts.CacheDir = filepath.Join(cfg.DataDir, "templates")
+	}
+	return opts
 }
 
 // New returns a source. It does no I/O.
