@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -23,7 +24,7 @@ const writeTimeout = 30 * time.Second
 func (s *Server) observe(t *tenant, event tool.Event) {
 	outcome := cmp.Or(string(event.Code), "success")
 	label := event.Tool
-	if s.operator.Policy.Builtin().Find(label) == nil {
+	if s.operator.Policy.Builtin().Find(label) == nil && !strings.HasPrefix(label, relayPrefix) {
 		label = "workflow" // these names belong to tenants, and have no bound
 	}
 	s.metrics.calls.WithLabelValues(label, outcome).Inc()

@@ -32,6 +32,7 @@ func (s *Server) handler() http.Handler {
 	private.Handle("GET /metrics", s.metrics.handler())
 	private.Handle("POST "+mcpPath, s.withTenant(streamable.serveTools))
 	private.Handle("POST "+mcpPath+"/{$}", s.withTenant(streamable.serveTools))
+	private.HandleFunc("POST "+mcpPath+"/relay/{name}", streamable.serveRelay)
 	private.Handle("GET "+ssePath, s.withTenant(sse.open))
 	private.Handle("POST "+messagesPath, s.withTenant(sse.deliver))
 	private.Handle("GET /runs/{runId}", s.withTenant(s.runStatus))

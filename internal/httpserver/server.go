@@ -18,6 +18,7 @@ import (
 
 	"patchbay/internal/buildinfo"
 	"patchbay/internal/config"
+	"patchbay/internal/relay"
 	"patchbay/internal/tool"
 )
 
@@ -35,6 +36,7 @@ type Server struct {
 	operator *tool.Caller
 	gate     *gate
 	tenants  *tenants
+	relay    *relay.Relay
 	metrics  *metrics
 	audit    *slog.Logger
 	started  time.Time
@@ -62,6 +64,7 @@ func New(operator *tool.Caller, auditLog io.Writer) (*Server, error) {
 	if s.tenants, err = newTenants(operator); err != nil {
 		return nil, err
 	}
+	s.relay = relay.New(cfg.File.Relay)
 	s.metrics = newMetrics(s.tenants.cache.len)
 	s.draining, s.drain = context.WithCancel(context.Background())
 	return s, nil
@@ -82,6 +85,7 @@ func (s *Server) serve(ctx context.Context, listener net.Listener) error {
 		s.operator.Instance.Start()
 	}
 	defer s.tenants.cache.close()
+	defer s.relay.Close()
 	server := &http.Server{
 		Handler:        s.handler(),
 		ReadTimeout:    readGrace,
