@@ -52,7 +52,7 @@ func (f Finder) List(ctx context.Context, query string) (Listing, error) {
 	case !f.API.Configured() && !f.Bridge.Configured():
 		return Listing{}, refusal
 	case !f.API.Configured():
-		return Listing{}, err
+		return Listing{Backend: bridge.Backend}, err
 	}
 	listing = Listing{Backend: bridge.PublicAPIBackend, Warnings: []string{partialWarning(refusal, err)}}
 	if n8n.Unlicensed(refusal) {
