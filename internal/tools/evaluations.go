@@ -83,7 +83,7 @@ func listTestCases(ctx context.Context, call *tool.Call, args evaluationsArgs) (
 	request := n8n.PageRequest{Limit: cmp.Or(args.Limit, 20), Cursor: args.Cursor}
 	page, err := call.Instance.API.ListTestCases(ctx, args.WorkflowID, args.RunID, request)
 	for _, testCase := range page.Data {
-		execution.Redact(testCase) // its inputs and outputs are execution data
+		execution.RedactValue(testCase) // its inputs and outputs are execution data
 	}
 	page = fitPage(call, request, page)
 	return evaluationPage{TestCases: page.Data, Returned: len(page.Data), NextCursor: page.NextCursor, HasMore: page.NextCursor != ""}, err

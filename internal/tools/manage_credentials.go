@@ -3,6 +3,7 @@ package tools
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 
 	"patchbay/internal/execution"
@@ -28,7 +29,7 @@ type manageCredentialsArgs struct {
 
 const manageCredentialsDoc = "No action returns a secret.\n\n" +
 	"| action | arguments |\n|---|---|\n" +
-	"| `list` | optional `limit` (100), `cursor`, `includeUsage`; `type`, and `name` as a part of a name, filter it |\n" +
+	"| `list` | optional `limit` (100), `cursor`, `includeUsage` (which lifts `limit`); `type`, and `name` as a part of a name, filter it |\n" +
 	"| `get` | `id`, optional `includeUsage` |\n" +
 	"| `getSchema` | `type`, such as `slackApi`; gives the fields of `data` |\n" +
 	"| `create` | `name`, `type`, `data` |\n" +
@@ -150,6 +151,9 @@ type credentialListing struct {
 
 func listCredentials(ctx context.Context, call *tool.Call, args manageCredentialsArgs) (credentialListing, error) {
 	request := n8n.PageRequest{Limit: cmp.Or(args.Limit, 100), Cursor: args.Cursor}
+	if args.IncludeUsage {
+		request.Limit = math.MaxInt32 // the scan is paid for once, so give all that a reply holds
+	}
 	page, err := credentialPage(ctx, call.Instance.API, args, request)
 	if err != nil {
 		return credentialListing{}, err
@@ -161,7 +165,7 @@ func listCredentials(ctx context.Context, call *tool.Call, args manageCredential
 
 // credentialPage applies the filters here, since n8n has none.
 func credentialPage(ctx context.Context, api *n8n.Client, args manageCredentialsArgs, request n8n.PageRequest) (n8n.Page[n8n.Credential], error) {
-	if args.Type == "" && args.Name == "" {
+	if args.Type == "" && args.Name == "" && !args.IncludeUsage {
 		return api.ListCredentials(ctx, request)
 	}
 	all, err := n8n.Collect(api.Credentials(ctx))
