@@ -70,10 +70,8 @@ func (c *Catalog) Installed(name string) bool {
 // nodes-langchain.x and a bare x, in any case.
 func (c *Catalog) Find(name string) *Type {
 	name = strings.TrimSpace(name)
-	for _, prefix := range [...]string{"", "n8n-", "@n8n/n8n-"} {
-		if t := c.Type(prefix + name); t != nil {
-			return t
-		}
+	if t := c.Type(LongName(name)); t != nil {
+		return t
 	}
 	return c.Type(c.looseName()[strings.ToLower(name)])
 }
@@ -140,6 +138,18 @@ func ShortName(name string) string {
 		return name
 	}
 	return strings.TrimPrefix(strings.TrimPrefix(name, "@n8n/"), "n8n-")
+}
+
+// LongName undoes ShortName.
+func LongName(name string) string {
+	switch {
+	case strings.HasPrefix(name, "nodes-base."):
+		return "n8n-" + name
+	case strings.HasPrefix(name, "nodes-langchain."):
+		return "@n8n/n8n-" + name
+	default:
+		return name
+	}
 }
 
 // BareName returns a type's name without its package.

@@ -11,6 +11,11 @@ import (
 	"patchbay/internal/jsontree"
 )
 
+// Validates reports whether a value passes n8n's check of ValidateType.
+func (p *Property) Validates(v *jsontree.Value) bool {
+	return typeMismatch(v, p.ValidateType, p.Options) == ""
+}
+
 // typeMismatch says what n8n's type validation wants in place of a literal
 // value, or "" if it takes the value. Where n8n leans on a lenient JavaScript
 // parser, as for dates and objects, only what is surely wrong is refused.

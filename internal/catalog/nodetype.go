@@ -141,7 +141,7 @@ func readDescription(v *jsontree.Value) *Description {
 }
 
 func readVersions(description *jsontree.Value) []float64 {
-	versions := mapEach(asList(description.Get("version")), (*jsontree.Value).Float)
+	versions := mapEach(AsList(description.Get("version")), (*jsontree.Value).Float)
 	return slices.DeleteFunc(versions, func(version float64) bool { return version <= 0 })
 }
 

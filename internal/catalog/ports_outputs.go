@@ -66,7 +66,7 @@ func switchOutputs(f *portFacts) Ports {
 }
 
 func webhookOutputs(f *portFacts) Ports {
-	return mainPorts(mapEach(asList(f.get("httpMethod")), (*jsontree.Value).Str)...)
+	return mainPorts(mapEach(AsList(f.get("httpMethod")), (*jsontree.Value).Str)...)
 }
 
 func respondOutputs(f *portFacts) Ports {

@@ -69,8 +69,8 @@ func toNumber(v *jsontree.Value) float64 {
 	return math.NaN()
 }
 
-// asList returns an array's items, and any other value as a list of one.
-func asList(v *jsontree.Value) []*jsontree.Value {
+// AsList returns an array's items, and any other value as a list of one.
+func AsList(v *jsontree.Value) []*jsontree.Value {
 	if v.Is(jsontree.Array) {
 		return v.Items()
 	}

@@ -64,7 +64,7 @@ func addUnlistedVersions(byName map[string][]*jsontree.Value) {
 	}
 	for _, d := range agents {
 		if slices.Max(readVersions(d)) == 2.2 {
-			d.Set("version", jsontree.NewArray(append(slices.Clone(asList(d.Get("version"))), jsontree.NewFloat(2.3))...))
+			d.Set("version", jsontree.NewArray(append(slices.Clone(AsList(d.Get("version"))), jsontree.NewFloat(2.3))...))
 		}
 	}
 }

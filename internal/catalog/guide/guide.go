@@ -2,27 +2,38 @@
 package guide
 
 import (
-	"embed"
+	_ "embed"
 	"strings"
 )
 
-//go:embed *.md
-var pages embed.FS
+var (
+	//go:embed expressions_guide.md
+	expressions string
+	//go:embed javascript_code_node_guide.md
+	javaScript string
+	//go:embed python_code_node_guide.md
+	python string
+	//go:embed ai_agents_guide.md
+	agents string
+)
 
-// Topics returns the names of the guides.
-func Topics() []string {
-	return []string{"expressions_guide", "javascript_code_node_guide", "python_code_node_guide", "ai_agents_guide"}
+// Guide is one page of Markdown.
+type Guide struct {
+	Topic, Summary, Text string
 }
 
-// Text returns a whole guide as Markdown.
-func Text(topic string) (text string, ok bool) {
-	page, err := pages.ReadFile(topic + ".md")
-	return string(page), err == nil
+// All returns every guide.
+func All() []Guide {
+	return []Guide{
+		{"expressions_guide", "Syntax, variables and traps of expressions.", expressions},
+		{"javascript_code_node_guide", "JavaScript in the Code node.", javaScript},
+		{"python_code_node_guide", "Python in the Code node.", python},
+		{"ai_agents_guide", "Wiring agents to models, tools, memory and vector stores.", agents},
+	}
 }
 
-// Essentials returns the part of a guide before its first section, which stands alone.
-func Essentials(topic string) (text string, ok bool) {
-	text, ok = Text(topic)
-	text, _, _ = strings.Cut(text, "\n## ")
-	return text, ok
+// Essentials returns the part before the first section, which stands alone.
+func (g Guide) Essentials() string {
+	lead, _, _ := strings.Cut(g.Text, "\n## ")
+	return lead
 }

@@ -34,6 +34,9 @@ func Save(dataDir, baseURL string, export catalog.Export) (*catalog.Catalog, err
 	return catalog.Overlay(archive.Bytes())
 }
 
+// Remove forgets an instance's catalog. It is no error if there is none.
+func Remove(dataDir, baseURL string) error { return os.RemoveAll(Path(dataDir, baseURL)) }
+
 // replaceFile renames a whole file into place, so that a running server never reads half of one.
 func replaceFile(path string, data []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {

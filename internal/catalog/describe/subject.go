@@ -1,0 +1,130 @@
+package describe
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"patchbay/internal/catalog"
+	"patchbay/internal/fault"
+	"patchbay/internal/suggest"
+)
+
+// Subject is what to describe: a version of a type, and those of its
+// operations that the caller's resource and operation leave.
+type Subject struct {
+	Catalog *catalog.Catalog
+	Type    *catalog.Type
+	Version float64
+
+	WithExamples bool // of further operations
+	WithTypeInfo bool
+
+	all, chosen []catalog.Operation
+}
+
+// Choose checks a caller's choice. A version of 0 is the default one, and
+// operation may also be "resource/operation".
+func Choose(c *catalog.Catalog, t *catalog.Type, version float64, resource, operation string) (*Subject, error) {
+	version = cmp.Or(version, t.DefaultVersion)
+	if err := checkVersion(t, version); err != nil {
+		return nil, err
+	}
+	s := &Subject{Catalog: c, Type: t, Version: version, all: t.Operations(version)}
+	if before, after, ok := strings.Cut(operation, "/"); ok && resource == "" {
+		resource, operation = before, after
+	}
+	s.chosen = s.all
+	if err := s.keep("resource", resource, func(op catalog.Operation) string { return op.Resource }); err != nil {
+		return nil, err
+	}
+	if err := s.keep("operation", operation, func(op catalog.Operation) string { return op.Name }); err != nil {
+		return nil, err
+	}
+	if preferred := s.defaultOperation(); operation != "" && len(s.chosen) > 1 && preferred.Resource == s.defaultOf("resource", preferred) {
+		s.chosen = []catalog.Operation{preferred}
+	}
+	return s, nil
+}
+
+func checkVersion(t *catalog.Type, version float64) error {
+	if t.Lists(version) {
+		return nil
+	}
+	var listed []string
+	for _, v := range t.Versions {
+		listed = append(listed, formatVersion(v))
+	}
+	return fault.New(fault.InvalidArgs, "%s has no version %s", t.Name, formatVersion(version)).
+		WithHint("Its versions are %s.", strings.Join(listed, ", "))
+}
+
+func formatVersion(version float64) string { return strconv.FormatFloat(version, 'f', -1, 64) }
+
+func (s *Subject) keep(parameter, wanted string, valueOf func(catalog.Operation) string) error {
+	if wanted == "" {
+		return nil
+	}
+	var kept []catalog.Operation
+	var valid []string
+	for _, op := range s.chosen {
+		if value := valueOf(op); strings.EqualFold(value, wanted) {
+			kept = append(kept, op)
+		} else if value != "" && !slices.Contains(valid, value) {
+			valid = append(valid, value)
+		}
+	}
+	if len(kept) > 0 {
+		s.chosen = kept
+		return nil
+	}
+	err := fault.New(fault.InvalidArgs, "%s has no %s %q.%s", s.Type.Name, parameter, wanted, suggest.DidYouMean(wanted, valid))
+	if len(valid) == 0 {
+		return err.WithHint("Leave %s out: this node has none to choose.", parameter)
+	}
+	return err.WithHint("Choose one of: %s.", strings.Join(valid, ", "))
+}
+
+// defaultOperation returns the chosen operation that is closest to what a new node does.
+func (s *Subject) defaultOperation() catalog.Operation {
+	if len(s.chosen) == 0 {
+		return catalog.Operation{}
+	}
+	resource := s.defaultOf("resource", catalog.Operation{})
+	first := s.chosen[max(0, slices.IndexFunc(s.chosen, func(op catalog.Operation) bool { return op.Resource == resource }))]
+	name := s.defaultOf("operation", first)
+	if i := slices.IndexFunc(s.chosen, func(op catalog.Operation) bool { return op.Resource == first.Resource && op.Name == name }); i >= 0 {
+		return s.chosen[i]
+	}
+	return first
+}
+
+// defaultOf returns the default of resource, or that of operation under op's resource.
+func (s *Subject) defaultOf(parameter string, op catalog.Operation) string {
+	if p := s.Type.Node(s.Version, catalog.Operation{Resource: op.Resource}.Parameters()).Top().Shown(parameter); p != nil {
+		return p.Default.Str()
+	}
+	return ""
+}
+
+// settled returns what all the chosen operations have in common.
+func (s *Subject) settled() catalog.Operation {
+	if len(s.chosen) == 0 {
+		return catalog.Operation{}
+	}
+	first := s.chosen[0]
+	if len(s.chosen) == 1 {
+		return first
+	}
+	if slices.ContainsFunc(s.chosen, func(op catalog.Operation) bool { return op.Resource != first.Resource }) {
+		return catalog.Operation{}
+	}
+	return catalog.Operation{Resource: first.Resource}
+}
+
+func (s *Subject) scope(op catalog.Operation) *scope { return topScope(s.Type, s.Version, op) }
+
+func (s *Subject) writer(d detail) *writer {
+	return &writer{detail: d, catalog: s.Catalog, node: s.Type.Node(s.Version, nil), typeInfo: s.WithTypeInfo}
+}
