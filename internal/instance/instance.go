@@ -9,11 +9,14 @@ import (
 
 	"patchbay/internal/bridge"
 	"patchbay/internal/catalog"
+	"patchbay/internal/catalog/synced"
 	"patchbay/internal/config"
 	"patchbay/internal/fault"
 	"patchbay/internal/inventory"
 	"patchbay/internal/n8n"
+	"patchbay/internal/runner"
 	"patchbay/internal/store"
+	"patchbay/internal/templates"
 )
 
 // Options say which instance to assemble.
@@ -23,6 +26,8 @@ type Options struct {
 	Store  *store.Store
 	// Transport carries every request to the instance. Nil trusts its address.
 	Transport http.RoundTripper
+	// Templates holds only the operator's data, so tenants can share one. Nil makes one.
+	Templates *templates.Source
 	// Reserved are the names of the built-in tools, which no workflow may take.
 	Reserved []string
 }
@@ -34,6 +39,8 @@ type Instance struct {
 	API       *n8n.Client
 	Bridge    *bridge.Client
 	Inventory *inventory.Inventory
+	Runner    *runner.Runner
+	Templates *templates.Source
 
 	problem error
 }
@@ -42,7 +49,10 @@ type Instance struct {
 // address the offline tools still work, and Ready names the cause.
 func New(opts Options) *Instance {
 	cfg := opts.Config
-	i := &Instance{Config: cfg, Store: opts.Store}
+	i := &Instance{Config: cfg, Store: opts.Store, Templates: opts.Templates}
+	if i.Templates == nil {
+		i.Templates = templates.New(templates.OptionsOf(cfg))
+	}
 	if opts.Transport == nil {
 		opts.Transport = trustedTransport(cfg.ExtraCAFile)
 	}
@@ -58,11 +68,12 @@ func New(opts Options) *Instance {
 		Header: accessHeader(cfg.N8N), Transport: opts.Transport,
 	})
 	i.Inventory = inventory.New(i.API)
+	i.Runner = runner.New(runner.Deps{Client: i.API, Bridge: i.Bridge, Config: cfg})
 	return i
 }
 
 // Catalog returns the node types: the instance's own where they were synced, else the embedded ones.
-func (i *Instance) Catalog() *catalog.Catalog { return catalog.Embedded() }
+func (i *Instance) Catalog() *catalog.Catalog { return synced.Load(i.Config.DataDir, i.API.BaseURL()) }
 
 func accessHeader(n config.N8N) http.Header {
 	if n.CFClientID == "" {

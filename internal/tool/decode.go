@@ -25,59 +25,31 @@ type decoder struct {
 // Coerce repairs the ways in which models and clients mistype a value of the
 // JSON Schema type kind. What it cannot repair it returns unchanged.
 func Coerce(v *jsontree.Value, kind string) *jsontree.Value {
-	if kind == typeAny {
-		return v
-	}
-	if kind == typeString {
-		if v.Is(jsontree.Number) || v.Is(jsontree.Bool) {
-			return jsontree.NewString(v.Text())
+	switch kind {
+	case typeString:
+		return jsontree.Coerce(v, jsontree.String)
+	case typeInteger, typeNumber:
+		return jsontree.Coerce(v, jsontree.Number)
+	case typeBoolean:
+		return jsontree.Coerce(v, jsontree.Bool)
+	case typeArray:
+		return jsontree.Coerce(v, jsontree.Array)
+	case typeObject:
+		return jsontree.Coerce(v, jsontree.Object)
+	case typeJSON:
+		if object := jsontree.Coerce(v, jsontree.Object); object.Is(jsontree.Object) {
+			return object
 		}
-		return v
+		return jsontree.Coerce(v, jsontree.Array)
 	}
-	repaired := v
-	if v.Is(jsontree.String) {
-		text := v.Str()
-		if kind == typeBoolean {
-			text = strings.ToLower(text)
-		}
-		if parsed, err := jsontree.Parse([]byte(text)); err == nil {
-			repaired = parsed
-		}
-	}
-	if kind == typeArray && repaired.Is(jsontree.Object) {
-		repaired = indexedArray(repaired)
-	}
-	if !hasKind(repaired, kind) {
-		return v
-	}
-	return repaired
-}
-
-// indexedArray reads {"0":…,"1":…} as the array that it once was, and is nil for any other object.
-func indexedArray(object *jsontree.Value) *jsontree.Value {
-	items := make([]*jsontree.Value, object.Len())
-	for _, m := range object.Members() {
-		var i int
-		if jsontree.Unmarshal([]byte(m.Key), &i) != nil || i < 0 || i >= len(items) || items[i] != nil {
-			return nil
-		}
-		items[i] = m.Value
-	}
-	if len(items) == 0 {
-		return nil
-	}
-	return jsontree.NewArray(items...)
+	return v
 }
 
 func hasKind(v *jsontree.Value, kind string) bool {
-	switch kind {
-	case typeInteger:
+	if kind == typeInteger {
 		return v.Is(jsontree.Number) && v.Float() == math.Trunc(v.Float()) && math.Abs(v.Float()) <= 1<<53
-	case typeJSON:
-		return v.Is(jsontree.Object) || v.Is(jsontree.Array)
-	default:
-		return v.Kind().String() == kind
 	}
+	return v.Kind().String() == kind
 }
 
 // IsClientExtra reports whether an undeclared argument is one that clients add to every call.
@@ -240,7 +212,7 @@ func (s *shape) conform(v *jsontree.Value, path string) (*jsontree.Value, error)
 			return nil, invalid("%s must be of type %s; it is text with %v", path, s.kind, err)
 		}
 	}
-	return nil, invalid("%s must be of type %s; found %s %s", path, s.kind, v.Kind(), jsontree.Clip(v.String(), 60))
+	return nil, invalid("%s must be of type %s; found %s", path, s.kind, v.Kind()) // the value may be a secret
 }
 
 func (f *field) scalar(v *jsontree.Value, out reflect.Value, path string) error {
