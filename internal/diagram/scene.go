@@ -24,6 +24,8 @@ const (
 	Failed  State = "error" // a finding that is an error, or the node at which a run failed
 )
 
+var states = []State{Ran, Changed, Added, Removed, Warning, Failed}
+
 // Mark points out one node.
 type Mark struct {
 	Node  string

@@ -32,6 +32,7 @@ func (s *Server) listResources() *mcp.ListResourcesResult {
 		result.Resources = append(result.Resources,
 			&mcp.Resource{URI: r.URI, Name: r.Name, Description: r.Description, MIMEType: jsonMIMEType})
 	}
+	result.Resources = append(result.Resources, viewResource)
 	return result
 }
 
@@ -46,6 +47,9 @@ func (s *Server) listResourceTemplates() *mcp.ListResourceTemplatesResult {
 
 func (s *Server) readResource(ctx context.Context, request *mcp.ReadResourceRequest) (mcp.Result, error) {
 	uri := request.Params.URI
+	if uri == viewURI {
+		return s.readView(), nil
+	}
 	text, failure := s.caller.Read(ctx, tools.Resources(), uri, tool.Request{Header: headerOf(ctx, request)})
 	if failure != nil {
 		return nil, protocolError(failure, uri)

@@ -21,4 +21,17 @@ func (s *Server) noteViewer(capabilities *mcp.ClientCapabilities) {
 }
 
 // viewData goes in _meta, which hosts pass to the view and not to the model.
-func (s *Server) viewData(*diagram.Scene) mcp.Meta { return nil }
+func (s *Server) viewData(scene *diagram.Scene) mcp.Meta {
+	if !s.hasViewer.Load() || scene.Workflow == nil {
+		return nil
+	}
+	return mcp.Meta{"patchbay/view": diagram.NewView(*scene)}
+}
+
+var viewResource = &mcp.Resource{URI: viewURI, Name: "view", Description: "Draws a workflow, an edit or a run.", MIMEType: viewMIMEType}
+
+func (s *Server) readView() *mcp.ReadResourceResult {
+	s.hasViewer.Store(true) // only a host that draws the view asks for it
+	contents := &mcp.ResourceContents{URI: viewURI, MIMEType: viewMIMEType, Text: diagram.ViewHTML}
+	return &mcp.ReadResourceResult{Cacheable: private, Contents: []*mcp.ResourceContents{contents}}
+}
