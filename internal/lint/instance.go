@@ -1,0 +1,117 @@
+package lint
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"patchbay/internal/catalog"
+	"patchbay/internal/jsontree"
+	"patchbay/internal/workflow"
+)
+
+var (
+	subWorkflowUnknown = &Rule{Code: "SUB_WORKFLOW_NOT_FOUND", Family: OnInstance,
+		Doc: "The workflow that a node calls does not exist, or is archived."}
+	subWorkflowUnpublished = &Rule{Code: "SUB_WORKFLOW_NOT_PUBLISHED", Family: OnInstance, Unfinished: true,
+		Doc: "The workflow that a node calls is not published. n8n refuses to publish its caller."}
+	pathTaken = &Rule{Code: "WEBHOOK_PATH_TAKEN", Family: OnInstance,
+		Doc: "A published workflow, or another node of this one, already listens on the same method and path. n8n refuses to publish."}
+
+	instanceRules = []*Rule{credentialUnset, credentialUnknown, credentialType, subWorkflowUnknown, subWorkflowUnpublished, pathTaken}
+)
+
+// Instance is what the caller found out about the n8n that holds the workflow.
+// What it leaves out is not checked.
+type Instance struct {
+	Credentials  map[string]Credential  // all of them, by id
+	SubWorkflows map[string]SubWorkflow // by the ids of SubWorkflowID
+	Published    []*workflow.Workflow   // the live versions of other workflows, whose paths are taken
+	LastRun      map[string][]*jsontree.Value
+}
+
+// Credential is a credential that exists.
+type Credential struct{ Name, Type string }
+
+// SubWorkflow is the state of a workflow that a node calls.
+type SubWorkflow struct {
+	Exists, Published bool
+	Name              string
+}
+
+// SubWorkflowID returns the id of the stored workflow that a node calls, or "".
+func SubWorkflowID(n workflow.Node) string {
+	source, id := n.Parameters().Get("source").Str(), n.Parameters().Get("workflowId")
+	if id.Is(jsontree.Object) {
+		id = id.Get("value")
+	}
+	calls := n.Type() == workflow.TypeExecuteWorkflow || n.Type() == workflow.TypeWorkflowTool
+	if !calls || n.Disabled() || source != "" && source != "database" || catalog.IsExpression(id) {
+		return ""
+	}
+	return id.Text()
+}
+
+// Routes lists the fixed methods and paths on which a trigger listens, as "GET orders".
+// A path with parameters is left out: n8n puts the node's webhookId before it.
+func Routes(n workflow.Node) []string {
+	parameters := n.Parameters()
+	path, methods := parameters.Get("path").Str(), []string{"GET", "POST"}
+	switch given := parameters.Get("httpMethod"); {
+	case n.Type() == workflow.TypeFormTrigger:
+		path = cmp.Or(path, parameters.Get("options", "path").Str())
+	case n.Type() != workflow.TypeWebhook:
+		return nil
+	case given.Is(jsontree.Array):
+		methods = methods[:0]
+		for _, method := range given.Items() {
+			methods = append(methods, method.Str())
+		}
+	case !parameters.Get("multipleMethods").Bool():
+		methods = []string{cmp.Or(given.Str(), "GET")}
+	}
+	path = cmp.Or(strings.Trim(strings.TrimSpace(path), "/"), n.WebhookID())
+	if n.Disabled() || path == "" || path[0] == '=' || strings.Contains("/"+path, "/:") {
+		return nil
+	}
+	for i := range methods {
+		methods[i] += " " + path
+	}
+	return methods
+}
+
+func checkInstance(p *pass) {
+	instance := p.options.Instance
+	if instance == nil {
+		return
+	}
+	owners := map[string]string{}
+	for _, other := range instance.Published {
+		for _, n := range other.Nodes() {
+			for _, route := range Routes(n) {
+				owners[route] = fmt.Sprintf("the published workflow %q (id %s)", other.Name(), other.ID())
+			}
+		}
+	}
+	for _, n := range p.nodes {
+		checkSubWorkflow(p, n)
+		for _, route := range Routes(n.Node) {
+			if owner, taken := owners[route]; taken {
+				p.add(pathTaken, n.at("parameters", "path"), "%s is taken by %s.", route, owner).about(route)
+				break
+			}
+			owners[route] = fmt.Sprintf("the node %q", n.name)
+		}
+	}
+}
+
+func checkSubWorkflow(p *pass, n *node) {
+	id := SubWorkflowID(n.Node)
+	switch called, asked := p.options.Instance.SubWorkflows[id]; {
+	case !asked || id == p.workflow.ID():
+	case !called.Exists:
+		p.add(subWorkflowUnknown, n.at("parameters", "workflowId"), "There is no workflow with the id %q, or it is archived.", id)
+	case !called.Published:
+		p.add(subWorkflowUnpublished, n.at("parameters", "workflowId"), "The workflow %q (id %s) is not published: publish it first.", called.Name, id)
+	}
+}

@@ -1,0 +1,264 @@
+package lint
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"patchbay/internal/catalog"
+	"patchbay/internal/expr"
+	"patchbay/internal/jsontree"
+	"patchbay/internal/patch"
+	"patchbay/internal/suggest"
+)
+
+var (
+	// MissingParameter is the rule for a required value that is empty.
+	MissingParameter = &Rule{Code: "MISSING_PARAMETER", Family: Parameters, Unfinished: true,
+		Doc: "A required parameter is empty. n8n refuses to publish or run the workflow."}
+	unknownParameter = &Rule{Code: "UNKNOWN_PARAMETER", Family: Parameters,
+		Doc: "The node, in this version, has no parameter of that name. n8n drops it and uses the default."}
+	hiddenParameter = &Rule{Code: "HIDDEN_PARAMETER", Family: Parameters,
+		Doc: "The value counts only with another operation, mode or switch, so n8n drops it. It is an error if that switch was left out, and a warning if it was set otherwise."}
+
+	parameterRules = []*Rule{MissingParameter, unknownParameter, hiddenParameter}
+)
+
+func checkParameters(p *pass) {
+	for _, n := range p.nodes {
+		if !n.runs {
+			continue
+		}
+		first := len(p.findings)
+		if n.spec == nil {
+			checkUnknownNode(p, n, first)
+			continue
+		}
+		checkLevel(p, n.at("parameters"), n.spec.Top())
+		checkIssues(p, n, first)
+		checkSchedule(p, n)
+	}
+}
+
+// checkUnknownNode looks at what needs no description. Nothing that it finds may block a save.
+func checkUnknownNode(p *pass, n *node, first int) {
+	for _, source := range expr.Sources(n.Node) {
+		at := n.at("parameters")
+		at.path, at.value = append(at.path, source.Path...), source.Value
+		checkSource(p, at, source.Language)
+	}
+	for _, f := range p.findings[first:] {
+		f.warning(true)
+	}
+}
+
+// checkIssues adds what n8n's own check objects to, unless a finding since first explains it better.
+func checkIssues(p *pass, n *node, first int) {
+	issues := n.spec.Issues()
+	if len(issues) == 0 {
+		return
+	}
+	explained := map[string]bool{}
+	for _, f := range p.findings[first:] {
+		explained[f.Path] = explained[f.Path] || f.Severity == Error && f.rule.Family == Parameters
+	}
+	for _, issue := range issues {
+		at := n.at("parameters").follow(issue.Path)
+		if explained[at.String()] {
+			continue
+		}
+		rule := invalidValue
+		if issue.Kind == catalog.IssueRequired || issue.Kind == catalog.IssueCount || isBlank(at.value) {
+			rule = MissingParameter
+		}
+		message := strings.ToUpper(issue.Message[:1]) + issue.Message[1:]
+		p.add(rule, at, "%s.", message).about(issue.Column)
+	}
+}
+
+// follow goes down a path of plain keys and indexes, such as rules.values[0].name.
+func (at place) follow(path string) place {
+	for step := range strings.FieldsFuncSeq(path, func(r rune) bool { return r == '.' || r == '[' }) {
+		if i, err := strconv.Atoi(strings.TrimSuffix(step, "]")); err == nil {
+			at = at.index(i)
+		} else {
+			at = at.key(step)
+		}
+	}
+	return at
+}
+
+// checkLevel checks one object of parameters: the top of a node, a collection or a row.
+func checkLevel(p *pass, object place, level *catalog.Level) {
+	for _, member := range level.Given.Members() {
+		at := object.step(jsontree.Step{Key: member.Key, Index: -1}, member.Value)
+		if property := level.Shown(member.Key); property != nil {
+			checkValue(p, at, level, property)
+		} else if !isBlank(member.Value) {
+			reportDropped(p, at, level)
+		}
+	}
+}
+
+// reportDropped explains why n8n drops a value: by the property of its name that is closest to showing.
+func reportDropped(p *pass, at place, level *catalog.Level) {
+	var closest []*catalog.Condition
+	inOtherVersion := false
+	for _, property := range level.Properties {
+		if property.Name != at.name() {
+			continue
+		}
+		if property.Type.IsDecoration() || property.Type == catalog.Hidden || jsontree.Equal(property.Default, at.value) {
+			return // left behind by the editor, and nothing is lost
+		}
+		unmet := unmetConditions(level, property.Display)
+		if slices.ContainsFunc(unmet, (*catalog.Condition).OnNode) {
+			inOtherVersion = true
+		} else if closest == nil || distance(at.node, level, unmet) < distance(at.node, level, closest) {
+			closest = unmet
+		}
+	}
+	if len(closest) > 0 {
+		reportHidden(p, at, level, closest)
+	} else {
+		reportUnknown(p, at, level, inOtherVersion)
+	}
+}
+
+func unmetConditions(level *catalog.Level, display catalog.Display) []*catalog.Condition {
+	var unmet []*catalog.Condition
+	for i := range display {
+		if level.Blocker(display[i:i+1]) != nil {
+			unmet = append(unmet, &display[i])
+		}
+	}
+	return unmet
+}
+
+// distance weighs what it takes to meet conditions: setting what was left out is less than changing a choice.
+func distance(n *node, level *catalog.Level, unmet []*catalog.Condition) int {
+	total := len(unmet)
+	for _, condition := range unmet {
+		if chosen(n, level, condition) != nil {
+			total += 10
+		}
+	}
+	return total
+}
+
+// chosen returns the value that the author gave to the parameter that a condition reads.
+func chosen(n *node, level *catalog.Level, condition *catalog.Condition) *jsontree.Value {
+	if condition.FromTop() {
+		return n.Parameters().Get(condition.Parameter())
+	}
+	return level.Given.Get(condition.Parameter())
+}
+
+func reportHidden(p *pass, at place, level *catalog.Level, unmet []*catalog.Condition) {
+	needs := make([]string, len(unmet))
+	deliberate := false
+	for i, condition := range unmet {
+		needs[i] = describeCondition(condition, level.Value(condition))
+		deliberate = deliberate || chosen(at.node, level, condition) != nil
+	}
+	f := p.add(hiddenParameter, at, "n8n drops %q: it counts only when %s.", at.name(), strings.Join(needs, ", and ")).warning(deliberate)
+	if only := unmet[0]; !deliberate && len(unmet) == 1 && !only.Hides && len(only.Values) == 1 && len(only.Tests) == 0 {
+		holder := place{path: slices.Clone(at.path[:len(at.path)-1])}
+		if only.FromTop() {
+			holder.path = holder.path[:1]
+		}
+		f.Suggestion = only.Parameter()
+		f.fixAt(FixParameterValue, switchConfidence(only), holder.follow(strings.TrimPrefix(only.Key, "/")).String(), nil, only.Values[0])
+	}
+}
+
+// switchConfidence is low for an operation: one stray value must not turn a read into a delete.
+func switchConfidence(condition *catalog.Condition) Confidence {
+	if name := condition.Parameter(); name == "operation" || name == "resource" || name == "public" {
+		return Low
+	}
+	return Medium
+}
+
+func describeCondition(condition *catalog.Condition, present *jsontree.Value) string {
+	var wanted []string
+	for _, value := range condition.Values {
+		wanted = append(wanted, value.String())
+	}
+	for _, test := range condition.Tests {
+		wanted = append(wanted, test.Operator+" "+test.Operand.String())
+	}
+	verb, now := "is", "unset"
+	if condition.Hides {
+		verb = "is not"
+	}
+	if len(wanted) > 1 {
+		verb += " one of"
+	}
+	if present != nil {
+		now = excerpt(present)
+	}
+	return fmt.Sprintf("%q %s %s (now %s)", strings.TrimPrefix(condition.Key, "/"), verb, list(wanted), now)
+}
+
+func reportUnknown(p *pass, at place, level *catalog.Level, inOtherVersion bool) {
+	name, label := at.name(), at.node.spec.Label
+	if inOtherVersion {
+		label = "Version " + formatVersion(at.node.spec.Version) + " of " + label
+	}
+	f := p.add(unknownParameter, at, "%s has no parameter %q here, so n8n drops it.", label, name)
+	if home := homeOf(at, level); home != "" {
+		f.Message += " It belongs at " + home + "."
+		f.fixKey(FixParameterName, High, home)
+		return
+	}
+	shown, free := namesAt(level)
+	meant := suggest.Nearest(name, free)
+	if meant == "" {
+		f.Message += " It has: " + list(shown) + "."
+		return
+	}
+	confidence := likeness(name, meant)
+	if len(suggest.Closest(name, free, 2)) == 1 && strings.HasSuffix(strings.ToLower(meant), strings.ToLower(name)) && confidence == Low {
+		confidence = Medium // code for jsCode
+	}
+	sibling := place{path: slices.Clone(at.path[:len(at.path)-1])}.key(meant)
+	f.suggest(meant).fixKey(FixParameterName, confidence, sibling.String())
+}
+
+// namesAt lists the parameters that show at a level, and those of them that have no value yet.
+func namesAt(level *catalog.Level) (shown, free []string) {
+	for _, property := range level.Properties {
+		if property.Type.IsDecoration() || property.Type == catalog.Hidden || !level.Shows(property.Display) || slices.Contains(shown, property.Name) {
+			continue
+		}
+		shown = append(shown, property.Name)
+		if level.Given.Get(property.Name) == nil {
+			free = append(free, property.Name)
+		}
+	}
+	return shown, free
+}
+
+// homeOf returns the free path of a parameter that was put one level too high or too low.
+func homeOf(at place, level *catalog.Level) string {
+	n, name := at.node, at.name()
+	for _, property := range level.Properties {
+		given := level.Given.Get(property.Name)
+		if property.Type != catalog.Collection || property.Multiple || !level.Shows(property.Display) || given.Get(name) != nil {
+			continue
+		}
+		if level.Collection(property, given).Shown(name) != nil {
+			return place{path: slices.Clone(at.path[:len(at.path)-1])}.key(property.Name).key(name).String()
+		}
+	}
+	switch {
+	case len(at.path) == 3 && n.spec.Top().Shown(name) != nil && n.Parameters().Get(name) == nil:
+		return "parameters." + name
+	case len(at.path) <= 3 && patch.NodeKeyKind(name) == at.value.Kind() && n.Raw.Get(name) == nil && name != "id" && name != "disabled":
+		return name
+	default:
+		return ""
+	}
+}

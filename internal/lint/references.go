@@ -1,0 +1,173 @@
+package lint
+
+import (
+	"slices"
+	"strings"
+
+	"patchbay/internal/catalog"
+	"patchbay/internal/expr"
+	"patchbay/internal/flow"
+	"patchbay/internal/jsontree"
+	"patchbay/internal/suggest"
+)
+
+var (
+	unknownNode = &Rule{Code: "UNKNOWN_NODE_REFERENCE", Family: Expressions,
+		Doc: "An expression or Code names a node that does not exist. The node fails."}
+	notYetRun = &Rule{Code: "REFERENCE_NOT_RUN", Family: Expressions,
+		Doc: "An expression or Code reads a node that cannot have run yet, or asks for the `.item` of one that does not lead here. A test of `.isExecuted` silences it."}
+	unknownField = &Rule{Code: "UNKNOWN_FIELD", Family: Expressions,
+		Doc: "A field is read that the items cannot have, as `$json.email` after a Webhook, where it is `$json.body.email`. The value is empty. " +
+			"Fields are known after Set, Webhook, Form Trigger and a sub-workflow's declared inputs, and through nodes that pass items on."}
+	unseenField = &Rule{Code: "FIELD_NOT_IN_LAST_RUN", Family: OnInstance, Severity: Warning,
+		Doc: "A field is read that no item had in the last successful run."}
+
+	referenceRules = []*Rule{unknownNode, notYetRun, unknownField, unseenField}
+)
+
+// maxPerSource bounds the findings of one parameter, each of which may hold a copy of it as its fix.
+const maxPerSource = 20
+
+func checkReferences(p *pass, s source, refs []expr.Ref) {
+	first := len(p.findings)
+	// Code that assigns to its items may add any field to them.
+	mutates := slices.ContainsFunc(refs, func(r expr.Ref) bool { return r.Written })
+	for _, ref := range refs {
+		before := len(p.findings)
+		switch {
+		case before-first == maxPerSource:
+			return
+		case !isN8nVariable(ref) && (!s.isCode() || strings.HasPrefix(ref.Variable, "$")):
+			reportVariable(p, s, ref)
+		case p.graph == nil:
+		case ref.Node != "" && !ref.Indirect && !checkNodeReference(p, s, ref, refs):
+		case len(ref.Path) > 0 && !mutates:
+			checkField(p, s, ref)
+		}
+		p.dropRepeat(first, before)
+	}
+}
+
+// dropRepeat merges the finding at last, if there is one, into an equal one since first.
+func (p *pass) dropRepeat(first, last int) {
+	if last == len(p.findings) {
+		return
+	}
+	repeat := p.findings[last]
+	for _, f := range p.findings[first:last] {
+		if f.rule == repeat.rule && f.subject == repeat.subject {
+			if repeat.Severity < f.Severity {
+				*f = *repeat
+			}
+			p.findings = p.findings[:last]
+			return
+		}
+	}
+}
+
+// checkNodeReference reports whether the node that a reference names can be read.
+func checkNodeReference(p *pass, s source, ref expr.Ref, all []expr.Ref) bool {
+	target := p.node(ref.Node)
+	if target == nil {
+		meant := p.nearestNode(ref.Node)
+		f := p.add(unknownNode, s.at, "There is no node named %q.", ref.Node).about(ref.Node).suggest(meant).warning(s.Language == expr.Python)
+		if meant != "" {
+			f.fixValue(FixReference, likeness(ref.Node, meant), jsontree.NewString(s.Renamed(ref.Node, meant)))
+		}
+		return false
+	}
+	reason, certain := whyNotRun(p, s.at.node, target, ref)
+	if reason == "" {
+		return true
+	}
+	if !slices.ContainsFunc(all, func(r expr.Ref) bool { return r.Member == "isExecuted" }) {
+		p.add(notYetRun, s.at, "%q %s.", ref.Node, reason).about(target.key()).warning(!certain)
+	}
+	return false
+}
+
+// whyNotRun says why a node's data cannot be there when another node reads it.
+func whyNotRun(p *pass, reader, target *node, ref expr.Ref) (reason string, certain bool) {
+	o := p.order
+	here, single := o.mainNode(reader.index)
+	there := target.index
+	paired := ref.Member == "item" || ref.Member == "itemMatching" || ref.Member == "pairedItem"
+	switch {
+	case !readsData(ref) || !single || !o.live[here] || len(o.hosts[there]) > 0 || reader.ambiguous || target.ambiguous:
+		return "", false
+	case here == there:
+		return "", false // a trigger's response, a sub-node's host, or an earlier turn of a loop
+	case !o.live[there]:
+		return "never runs, as no trigger leads to it", !ref.Conditional
+	case o.leadsTo(there, here):
+		if o.leadsTo(here, there) && o.alwaysPrecedes(here, there) && !ref.Conditional {
+			return "comes later in the loop, so it has not run the first time round", false
+		}
+		return "", false
+	case o.leadsTo(here, there) && (paired || o.alwaysPrecedes(here, there)):
+		return "comes after this node, so it has not run yet", true
+	case !o.shareARun(here, there):
+		return "follows another trigger, so it does not run together with this node", !ref.Conditional
+	case paired && here == reader.index:
+		return "does not lead to this node, so it has no matching item: use .first() or .all(), or connect it", !ref.Conditional
+	default:
+		return "", false
+	}
+}
+
+func readsData(ref expr.Ref) bool {
+	switch ref.Member {
+	case "item", "itemMatching", "pairedItem", "first", "last", "all", "json", "binary", "data":
+		return true
+	default:
+		return ref.Variable == "$items"
+	}
+}
+
+func checkField(p *pass, s source, ref expr.Ref) {
+	shape := shapeRead(p, s.at.node, ref)
+	holder, depth := shape.Lacks(ref.Path)
+	if holder == nil || ref.Optional && (holder.Observed || s.isCode()) {
+		return
+	}
+	name, names := ref.Path[depth], holder.Names()
+	rule, verb := unknownField, "have"
+	if holder.Observed {
+		rule, verb = unseenField, "had, in the last run,"
+	}
+	under := ""
+	if depth > 0 {
+		under = " under " + strings.Join(ref.Path[:depth], ".")
+	}
+	f := p.add(rule, s.at, "The items from %q %s no field %q%s, only: %s.", holder.From, verb, name, under, list(names)).
+		about(strings.Join(ref.Path[:depth+1], ".")).warning(ref.Optional || s.isCode())
+	if _, isRequest := holder.Field("webhookUrl"); isRequest && !strings.EqualFold(name, suggest.Nearest(name, names)) {
+		f.suggest("body." + name)
+	} else {
+		f.suggest(suggest.Nearest(name, names))
+	}
+}
+
+// shapeRead is the shape of the items that a reference reads.
+func shapeRead(p *pass, reader *node, ref expr.Ref) *flow.Shape {
+	if ref.ReadsOutput() {
+		return p.flow.Output(ref.Node)
+	}
+	host, single := p.order.mainNode(reader.index)
+	if !ref.ReadsInput() || !single || reader.ambiguous || servesATool(p, reader) {
+		return nil
+	}
+	return p.flow.Input(p.nodes[host].name)
+}
+
+// servesATool reports whether a node is a tool or lies below one: its input is then what the model sends.
+func servesATool(p *pass, n *node) bool {
+	for len(p.order.hosts[n.index]) == 1 {
+		edge := p.graph.Out(n.name)[0]
+		if edge.Type == catalog.AITool {
+			return true
+		}
+		n = p.nodes[p.order.hosts[n.index][0]]
+	}
+	return false
+}

@@ -1,0 +1,89 @@
+package lint
+
+import (
+	"strconv"
+	"strings"
+
+	"patchbay/internal/catalog"
+	"patchbay/internal/jsontree"
+)
+
+var (
+	unknownType = &Rule{Code: "UNKNOWN_NODE_TYPE", Family: Parameters,
+		Doc: "The type is not in n8n's own packages, or cannot be the name of a community node. n8n refuses to publish."}
+	uncheckedType = &Rule{Code: "NODE_NOT_CHECKED", Family: Parameters, Severity: Warning,
+		Doc: "A community or custom type that the catalog lacks. It never blocks a save; `patchbay catalog sync` adds it."}
+	unknownVersion = &Rule{Code: "UNKNOWN_TYPE_VERSION", Family: Parameters,
+		Doc: "The type has no such `typeVersion`. n8n refuses to publish; for a type with a single implementation it accepts any, and this is a warning."}
+	tooManyNodes = &Rule{Code: "TOO_MANY_OF_TYPE", Family: Parameters, Severity: Warning,
+		Doc: "The editor allows fewer nodes of this type in a workflow."}
+
+	typeRules = []*Rule{unknownType, uncheckedType, unknownVersion, tooManyNodes, credentialsUnset}
+)
+
+func checkTypes(p *pass) {
+	counts := map[*catalog.Type]int{}
+	for _, n := range p.nodes {
+		switch {
+		case n.Type() == "":
+		case n.spec == nil:
+			reportType(p, n)
+		case n.runs:
+			checkVersion(p, n)
+			if limit := n.spec.MaxNodes; limit > 0 {
+				if counts[n.spec.Type]++; counts[n.spec.Type] == limit+1 {
+					p.add(tooManyNodes, n.at("type"), "A workflow may have only %d %s node.", limit, n.spec.Label)
+				}
+			}
+		}
+	}
+}
+
+func reportType(p *pass, n *node) {
+	name := n.Type()
+	if mayBeInstalled(name) {
+		p.add(uncheckedType, n.at("type"), "The type %q is not in the catalog, so the node was not checked.", name).about(name)
+		return
+	}
+	f := p.add(unknownType, n.at("type"), "There is no node type %q.", name).about(name).warning(!n.runs)
+	meant := ""
+	if same := p.catalog.Find(catalog.BareName(name)); same != nil {
+		meant = same.Name
+	} else if p.maySearch() {
+		meant = strings.Join(p.catalog.Nearest(name, 1), "")
+	}
+	if meant != "" {
+		f.suggest(meant).fixValue(FixNodeType, likeness(catalog.BareName(name), catalog.BareName(meant)), jsontree.NewString(meant))
+	}
+}
+
+// mayBeInstalled reports whether an instance could have a type that the catalog lacks.
+func mayBeInstalled(name string) bool {
+	switch name {
+	case "n8n-nodes-base.executeCommand", "n8n-nodes-base.executeCommandTool", "n8n-nodes-base.localFileTrigger":
+		return true // built in, but off unless the operator allows them
+	}
+	pkg := catalog.PackageName(name)
+	unscoped := pkg[strings.LastIndexByte(pkg, '/')+1:]
+	if unscoped == "n8n-nodes-base" || unscoped == "n8n-nodes-langchain" {
+		return false
+	}
+	return pkg == "CUSTOM" || strings.HasPrefix(unscoped, "n8n-nodes-")
+}
+
+func checkVersion(p *pass, n *node) {
+	t, version := n.spec.Type, n.Version()
+	if version == 0 || t.Lists(version) {
+		return
+	}
+	versions := make([]string, len(t.Versions))
+	for i, listed := range t.Versions {
+		versions[i] = formatVersion(listed)
+	}
+	nearest := t.NearestVersion(version)
+	f := p.add(unknownVersion, n.at("typeVersion"), "%s has no version %s; it has %s.", n.spec.Label, formatVersion(version), strings.Join(versions, ", "))
+	f.Suggestion = formatVersion(nearest)
+	f.about(formatVersion(version)).warning(t.Accepts(version)).fixValue(FixVersion, Medium, jsontree.NewFloat(nearest))
+}
+
+func formatVersion(version float64) string { return strconv.FormatFloat(version, 'f', -1, 64) }
