@@ -29,7 +29,8 @@ type Entry struct {
 	NodeCount       int
 	CredentialIDs   []string // that the draft or the published version refers to
 
-	body []byte // compressed JSON, with the published version only where it differs
+	projectIDs []string
+	body       []byte // compressed JSON, with the published version only where it differs
 }
 
 // newEntry copies what it keeps, because the strings of wf share the memory of its whole text.
@@ -50,6 +51,9 @@ func newEntry(wf *workflow.Workflow) *Entry {
 	}
 	for _, tag := range wf.Root.Get("tags").Items() {
 		entry.Tags = append(entry.Tags, n8n.Tag{ID: strings.Clone(tag.Get("id").Text()), Name: strings.Clone(tag.Get("name").Str())})
+	}
+	for _, share := range wf.Root.Get("shared").Items() {
+		entry.projectIDs = append(entry.projectIDs, strings.Clone(share.Get("projectId").Text()))
 	}
 	body := wf.Root.Without("staticData", "pinData", "shared", "meta", "activeVersion")
 	if entry.DraftDiffers {

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"patchbay/internal/execution"
-	"patchbay/internal/jsontree"
 )
 
 // ExecutionFilter selects executions. Its zero value selects all, running ones included.
@@ -94,7 +93,7 @@ func isNewerStatus(status string) bool {
 // executionCursor is n8n's own cursor. It holds no filter, so one serves both lists of a merged page.
 type executionCursor struct {
 	LastID string
-	Limit  int   
+	Limit  int
 }
 
 func (c executionCursor) String() string {
@@ -127,8 +126,7 @@ func mergePages(others, running Page[execution.Execution], limit int) Page[execu
 }
 
 func decodeExecutionCursor(text string) executionCursor {
-	data, _ := base64.StdEncoding.DecodeString(text)
-	cursor, _ := jsontree.Parse(data)
+	cursor := decodeCursor(text)
 	return executionCursor{LastID: cursor.Get("lastId").Text(), Limit: cursor.Get("limit").Int()}
 }
 

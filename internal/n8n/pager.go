@@ -2,12 +2,17 @@ package n8n
 
 import (
 	"context"
+	"encoding/base64"
+	"fmt"
 	"iter"
 	"maps"
+	"math"
+	"net/http"
 	"net/url"
 	"strconv"
 
 	"patchbay/internal/fault"
+	"patchbay/internal/jsontree"
 )
 
 // MaxPageSize is the most rows that n8n puts in a page.
@@ -79,6 +84,29 @@ func Collect[T any](rows iter.Seq2[T, error]) ([]T, error) {
 		all = append(all, row)
 	}
 	return all, nil
+}
+
+// OffsetCursor returns the cursor of n8n that leads to limit rows from offset on. It fits every
+// list but that of executions.
+func OffsetCursor(offset, limit int) string {
+	return base64.StdEncoding.EncodeToString(fmt.Appendf(nil, `{"limit":%d,"offset":%d}`, min(limit, MaxPageSize), offset))
+}
+
+// CursorOffset returns the offset of such a cursor, and 0 for "".
+func CursorOffset(cursor string) (int, error) {
+	offset := decodeCursor(cursor).Get("offset")
+	if cursor != "" && (!offset.Is(jsontree.Number) || offset.Float() < 0 || offset.Float() > math.MaxInt32) {
+		return 0, fault.New(fault.InvalidArgs, "cursor: %q is not a cursor of this list", jsontree.Clip(cursor, 80)).
+			WithHint("Pass nextCursor unchanged, or leave cursor out for the first page.").WithStatus(http.StatusBadRequest)
+	}
+	return offset.Int(), nil
+}
+
+// decodeCursor returns nil for text that is no cursor.
+func decodeCursor(text string) *jsontree.Value {
+	data, _ := base64.StdEncoding.DecodeString(text)
+	cursor, _ := jsontree.Parse(data)
+	return cursor
 }
 
 func (r Request) paged(page PageRequest) Request {
