@@ -1,5 +1,57 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"fmt"
+	"io"
 
-func (a *app) doctorCommand() *cobra.Command { return &cobra.Command{Use: "doctor"} }
+	"github.com/spf13/cobra"
+
+	"patchbay/internal/fault"
+	"patchbay/internal/monitor"
+	"patchbay/internal/tool"
+	"patchbay/internal/tools"
+)
+
+func (a *app) doctorCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "doctor",
+		Short: "Check the URL, key, scopes, token and n8n version",
+		Long:  "Check the settings against n8n, and name the variable to fix. It changes nothing,\nand exits with 1 on a fault. A warning is no fault.",
+		Args:  cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			caller, err := a.caller()
+			if err != nil {
+				return err
+			}
+			if !printChecks(command.OutOrStdout(), runChecks(command.Context(), caller)) {
+				return exitStatus(1)
+			}
+			return nil
+		},
+	}
+}
+
+func runChecks(ctx context.Context, caller *tool.Caller) []monitor.Check {
+	if err := caller.Instance.Ready(); err != nil && !fault.Is(err, fault.NotConfigured) {
+		return []monitor.Check{monitor.Failed("settings", err)}
+	}
+	if caller.Instance.Config.N8N.URL == "" {
+		return []monitor.Check{monitor.Failed("url", caller.Instance.Ready())}
+	}
+	ctx, cancel := context.WithTimeout(ctx, tool.Deadline)
+	defer cancel()
+	return tools.ProbeSetup(ctx, caller).Checks(ctx)
+}
+
+func printChecks(out io.Writer, checks []monitor.Check) (healthy bool) {
+	healthy = true
+	for _, check := range checks {
+		fmt.Fprintf(out, "%-4s  %-8s  %s\n", check.Level, check.Name, check.Detail)
+		if check.Fix != "" {
+			fmt.Fprintf(out, "%16s%s\n", "", check.Fix)
+		}
+		healthy = healthy && check.Level != monitor.Fault
+	}
+	return healthy
+}

@@ -24,7 +24,7 @@ type ExecutionFilter struct {
 func (f ExecutionFilter) request() Request {
 	return Request{Path: []string{"executions"}, Scope: "execution:list", Query: Query(
 		"workflowId", f.WorkflowID, "projectId", f.ProjectID, "status", f.Status,
-		"startedAfter", timestamp(f.StartedAfter), "startedBefore", timestamp(f.StartedBefore),
+		"startedAfter", Timestamp(f.StartedAfter), "startedBefore", Timestamp(f.StartedBefore),
 	)}
 }
 
@@ -34,7 +34,8 @@ func (f ExecutionFilter) rejects(e execution.Execution) bool {
 		(!f.StartedBefore.IsZero() && e.StartedAt.After(f.StartedBefore))
 }
 
-func timestamp(t time.Time) string {
+// Timestamp writes a time as n8n does, and the zero time as "".
+func Timestamp(t time.Time) string {
 	if t.IsZero() {
 		return ""
 	}
@@ -74,7 +75,7 @@ func (c *Client) executionPage(ctx context.Context, filter ExecutionFilter, page
 	for {
 		result, err := FetchPage[execution.Execution](ctx, c, sent.request(), page)
 		switch {
-		case refusedQuery(err, "started") && timestamp(sent.StartedAfter)+timestamp(sent.StartedBefore) != "":
+		case refusedQuery(err, "started") && Timestamp(sent.StartedAfter)+Timestamp(sent.StartedBefore) != "":
 			sent.StartedAfter, sent.StartedBefore = time.Time{}, time.Time{}
 		case refusedQuery(err, "status") && isNewerStatus(sent.Status):
 			sent.Status = ""
@@ -96,8 +97,10 @@ type executionCursor struct {
 	Limit  int
 }
 
-func (c executionCursor) String() string {
-	return base64.StdEncoding.EncodeToString(fmt.Appendf(nil, `{"lastId":%q,"limit":%d}`, c.LastID, c.Limit))
+// ExecutionsAfter returns the cursor that goes on after the execution with that id, for a caller
+// that shows only a part of a page.
+func ExecutionsAfter(id string, limit int) string {
+	return base64.StdEncoding.EncodeToString(fmt.Appendf(nil, `{"lastId":%q,"limit":%d}`, id, limit))
 }
 
 // mergePages joins two pages that start at the same cursor into one that skips and repeats nothing.
@@ -120,7 +123,7 @@ func mergePages(others, running Page[execution.Execution], limit int) Page[execu
 	}
 	merged := Page[execution.Execution]{Data: rows}
 	if end != "" {
-		merged.NextCursor = executionCursor{LastID: end, Limit: limit}.String()
+		merged.NextCursor = ExecutionsAfter(end, limit)
 	}
 	return merged
 }
