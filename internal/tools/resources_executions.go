@@ -12,6 +12,7 @@ import (
 	"patchbay/internal/execution"
 	"patchbay/internal/fault"
 	"patchbay/internal/jsontree"
+	"patchbay/internal/monitor"
 	"patchbay/internal/n8n"
 	"patchbay/internal/tool"
 )
@@ -113,8 +114,11 @@ func readExecution(ctx context.Context, call *tool.Call, params url.Values) (any
 	frame, _ := jsontree.Marshal(body) // plain structs always convert
 	data := record.RunData(rowBudget - len(frame))
 	run.Data.ResultData.RunData = data.Value
-	if body.Truncated = data.Cut || record.Withheld != "" || len(*order) < len(record.Nodes); body.Truncated {
-		body.More = cmp.Or(record.Withheld, "n8n_executions, with action get and mode filtered, pages through a node's items.")
+	if body.Truncated = data.Cut || record.Withheld || len(*order) < len(record.Nodes); body.Truncated {
+		body.More = "n8n_executions, with action get and mode filtered, pages through a node's items."
+	}
+	if record.Withheld {
+		body.More = "n8n withholds the data of an execution over EXECUTIONS_DATA_MAX_DISPLAY_SIZE."
 	}
 	return body, nil
 }
@@ -136,7 +140,7 @@ func newExecutionProgress(record *execution.Record) executionProgress {
 }
 
 func readExecutionStats(ctx context.Context, call *tool.Call, _ url.Values) (any, error) {
-	return call.Instance.Stats.Get(ctx)
+	return monitor.NewStats(call.Instance.API).Get(ctx)
 }
 
 // completeExecutionID offers those of the latest executions whose ids start with what was typed.
