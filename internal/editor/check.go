@@ -3,9 +3,9 @@ package editor
 import (
 	"slices"
 
-	"patchbay/internal/editor/lint"
 	"patchbay/internal/fault"
 	"patchbay/internal/jsontree"
+	"patchbay/internal/lint"
 	"patchbay/internal/workflow"
 )
 

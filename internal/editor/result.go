@@ -3,9 +3,9 @@ package editor
 import (
 	"fmt"
 
-	"patchbay/internal/editor/lint"
 	"patchbay/internal/fault"
 	"patchbay/internal/jsontree"
+	"patchbay/internal/lint"
 	"patchbay/internal/patch"
 	"patchbay/internal/workflow"
 )
@@ -30,7 +30,7 @@ type Result struct {
 	Verified     *bool           `json:"verified,omitzero"`  // that its triggers have started
 	LiveAtOnce   []string        `json:"liveAtOnce,omitempty"`
 	Changes      *jsontree.Value `json:"changes,omitzero"` // a workflow.Diff, cut to size
-	Findings     []lint.Finding  `json:"findings,omitempty"`
+	Findings     []Finding       `json:"findings,omitempty"`
 	SnapshotID   int64           `json:"snapshotId,omitzero"` // a rollback to it undoes the write
 	Overwritten  []OtherSave     `json:"overwritten,omitempty"`
 	Truncated    bool            `json:"truncated,omitzero"`
@@ -40,6 +40,12 @@ type Result struct {
 	Applied       []int              `json:"-"`
 	Failed        []patch.Failure    `json:"-"`
 	Warnings      []string           `json:"-"`
+}
+
+// Finding is a finding of the linter with what it means for a write.
+type Finding struct {
+	lint.Finding
+	Level string `json:"severity"` // "error" blocks saving, "unfinished" publishing, and "warning" nothing
 }
 
 func (r *Result) warn(format string, args ...any) {
@@ -86,22 +92,29 @@ func Brief(diff workflow.Diff) (*jsontree.Value, bool) {
 }
 
 // firstFindings keeps the findings that fit the budget, and at least one.
-func firstFindings(findings []lint.Finding) []lint.Finding {
+func firstFindings(findings []lint.Finding) (shown []Finding) {
 	size := 0
-	for i, finding := range findings {
+	for _, finding := range findings {
 		text, _ := jsontree.Marshal(finding)
-		if size += len(text); size > findingsBudget && i > 0 {
-			return findings[:i]
+		if size += len(text); size > findingsBudget && len(shown) > 0 {
+			break
 		}
+		level := "warning"
+		if finding.Unfinished {
+			level = "unfinished"
+		} else if finding.Severity == lint.Error {
+			level = "error"
+		}
+		shown = append(shown, Finding{finding, level})
 	}
-	return findings
+	return shown
 }
 
 // Outcome is the Extra of a failed write: what n8n holds now, and why it was refused.
 type Outcome struct {
 	Saved     *bool           `json:"saved,omitzero"` // missing when n8n could not be asked
 	Data      *Result         `json:"data,omitzero"`
-	Blocking  []lint.Finding  `json:"findings,omitempty"`
+	Blocking  []Finding       `json:"findings,omitempty"`
 	VersionID string          `json:"versionId,omitempty"` // of the stored draft
 	Changes   *jsontree.Value `json:"changes,omitzero"`    // that the caller has not seen
 	Truncated bool            `json:"truncated,omitzero"`

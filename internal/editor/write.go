@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 
-	"patchbay/internal/editor/lint"
 	"patchbay/internal/fault"
 	"patchbay/internal/jsontree"
+	"patchbay/internal/lint"
 	"patchbay/internal/n8n"
 	"patchbay/internal/patch"
 	"patchbay/internal/workflow"
