@@ -1,4 +1,4 @@
-GOLANGCI_LINT := go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+GOLANGCI_LINT := go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
 GORELEASER    := go run github.com/goreleaser/goreleaser/v2@v2.17.0
 
 .PHONY: build run install test lint e2e e2e-queue demo catalog docs bench dist
