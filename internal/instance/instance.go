@@ -11,8 +11,10 @@ import (
 	"patchbay/internal/catalog"
 	"patchbay/internal/catalog/synced"
 	"patchbay/internal/config"
+	"patchbay/internal/editor"
 	"patchbay/internal/fault"
 	"patchbay/internal/inventory"
+	"patchbay/internal/monitor"
 	"patchbay/internal/n8n"
 	"patchbay/internal/runner"
 	"patchbay/internal/store"
@@ -40,6 +42,8 @@ type Instance struct {
 	Bridge    *bridge.Client
 	Inventory *inventory.Inventory
 	Runner    *runner.Runner
+	Editor    *editor.Editor
+	Stats     *monitor.Stats
 	Templates *templates.Source
 
 	problem error
@@ -69,8 +73,16 @@ func New(opts Options) *Instance {
 	})
 	i.Inventory = inventory.New(i.API)
 	i.Runner = runner.New(runner.Deps{Client: i.API, Bridge: i.Bridge, Config: cfg})
+	i.Editor = editor.New(editor.Deps{
+		Client: i.API, Store: i.Store, Catalog: i.Catalog, Retention: cfg.Retention,
+		Listening: i.Runner.Listening, OnWrite: i.written,
+	})
+	i.Stats = monitor.NewStats(i.API)
 	return i
 }
+
+// written makes sure that no cache is stale after a write of our own.
+func (i *Instance) written() { i.Inventory.Invalidate() }
 
 // Catalog returns the node types: the instance's own where they were synced, else the embedded ones.
 func (i *Instance) Catalog() *catalog.Catalog { return synced.Load(i.Config.DataDir, i.API.BaseURL()) }
