@@ -24,3 +24,7 @@ e2e: ## Test the built binary against a real n8n, which is installed once
 
 demo: build ## Start a real n8n with sample workflows, and print a client's configuration
 	@go run ./e2e/demo bin/patchbay
+
+dist: ## Build archives, npm packages and MCP bundles for every platform in dist/; nothing is published
+	$(GORELEASER) release --snapshot --clean
+	go run ./packaging dist

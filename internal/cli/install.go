@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"patchbay/internal/fault"
+	"patchbay/internal/install"
+	"patchbay/internal/n8n"
+)
+
+func (a *app) installCommand() *cobra.Command {
+	var printOnly bool
+	command := &cobra.Command{
+		Use:   "install " + strings.Join(install.Names(), "|"),
+		Short: "Add Patchbay to an MCP client's configuration",
+		Long: `Add the entry "patchbay" to the client's user-level configuration. All else in the
+file stays as it is, and a backup is made first. The entry gets N8N_API_URL and
+N8N_API_KEY, which are asked for if they are not set, and Patchbay's other variables that are set.`,
+		ValidArgs: install.Names(),
+		Args:      cobra.ExactArgs(1),
+		RunE:      func(command *cobra.Command, args []string) error { return a.install(command, args[0], printOnly) },
+	}
+	command.Flags().BoolVar(&printOnly, "print", false, "print the entry and change nothing")
+	return command
+}
+
+func (a *app) install(command *cobra.Command, name string, printOnly bool) error {
+	client, err := install.Find(name)
+	if err != nil {
+		return err
+	}
+	program, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	entry, err := install.NewEntry(program, os.Getenv)
+	if err != nil {
+		return err
+	}
+	out := command.OutOrStdout()
+	if printOnly {
+		entry.Env["N8N_API_URL"] = cmp.Or(entry.Env["N8N_API_URL"], "https://n8n.example.com")
+		entry.Env["N8N_API_KEY"] = cmp.Or(entry.Env["N8N_API_KEY"], "your key")
+		snippet, err := client.Snippet(entry)
+		fmt.Fprintf(out, "%s", snippet)
+		return err
+	}
+	if err := a.askForInstance(command, entry.Env); err != nil {
+		return err
+	}
+	outcome, err := client.Install(entry)
+	switch {
+	case err != nil:
+		return err
+	case !outcome.Changed:
+		fmt.Fprintf(out, "%s already has this entry.\n", outcome.Path)
+		return nil
+	case outcome.Backup != "":
+		fmt.Fprintf(out, "Backed up to %s.\n", outcome.Backup)
+	}
+	fmt.Fprintf(out, "Added patchbay to %s. Restart %s to use it.\n", outcome.Path, client.Name)
+	return nil
+}
+
+func (a *app) askForInstance(command *cobra.Command, env map[string]string) error {
+	user := prompter{command.InOrStdin(), bufio.NewReader(command.InOrStdin()), a.stderr}
+	if env["N8N_API_URL"] == "" {
+		env["N8N_API_URL"] = strings.TrimSpace(user.ask("n8n's address (N8N_API_URL)"))
+	}
+	if env["N8N_API_KEY"] == "" && env["N8N_API_URL"] != "" {
+		env["N8N_API_KEY"] = strings.TrimSpace(user.askSecret("API key, from Settings, n8n API (N8N_API_KEY)"))
+	}
+	if env["N8N_API_KEY"] == "" || env["N8N_API_URL"] == "" {
+		return fault.New(fault.NotConfigured, "nothing was installed: N8N_API_URL and N8N_API_KEY are both needed").
+			WithHint("Set them, or use --print to see the entry.")
+	}
+	_, err := n8n.New(n8n.Options{URL: env["N8N_API_URL"], APIKey: env["N8N_API_KEY"]})
+	return err
+}
