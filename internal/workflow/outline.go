@@ -9,7 +9,7 @@ import (
 
 // Outline gives the graph as one short line for each node that is not a sticky note:
 //
-//	2. Check (if) 0->3 1->4,5:1
+//  2. Check (if) 0->3 1->4,5:1
 //
 // That is the node's number, name and type, then where each output leads. An output's index is left
 // out when only the first is connected, :1 names an input other than the first, an AI connection
