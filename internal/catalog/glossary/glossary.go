@@ -39,6 +39,7 @@ func Of(name string) Entry {
 			if entry.Summary == "" {
 				entry.Summary = family.Summary
 			}
+			entry.Names += "," + family.Names
 			entry.Tasks += "," + family.Tasks
 		}
 	}

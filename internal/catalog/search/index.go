@@ -14,6 +14,7 @@ import (
 
 	"patchbay/internal/catalog"
 	"patchbay/internal/catalog/glossary"
+	"patchbay/internal/workflow"
 )
 
 // How much a word counts, by where a type has it.
@@ -42,6 +43,7 @@ type document struct {
 	*catalog.Summary
 	popularity    float32
 	variants      []*catalog.Summary
+	isAI          bool
 	hasActionTwin bool // a trigger beside a node for the same service
 	label         []termID
 	operations    [][]termID // the words of each of Summary.Operations
@@ -98,7 +100,8 @@ func build(summaries []catalog.Summary) *Index {
 	for _, s := range variants[""] {
 		b.addDocument(s, variants[s.Name])
 		service, isTrigger := strings.CutSuffix(s.Name, "Trigger")
-		b.docs[len(b.docs)-1].hasActionTwin = isTrigger && names[service] && s.Category != "Core Nodes"
+		b.docs[len(b.docs)-1].hasActionTwin = isTrigger && names[service] &&
+			glossary.Of(service).Popularity >= glossary.Of(s.Name).Popularity
 	}
 	for i := range b.terms {
 		b.terms[i].rarity = rarity(b.terms[i].postings, len(b.docs))
@@ -124,7 +127,7 @@ func rarity(postings []posting, docs int) float32 {
 
 func (b *builder) addDocument(s *catalog.Summary, variants []*catalog.Summary) {
 	entry := glossary.Of(s.Name)
-	doc := document{Summary: s, popularity: float32(entry.Popularity), variants: variants}
+	doc := document{Summary: s, popularity: float32(entry.Popularity), variants: variants, isAI: strings.HasPrefix(s.Name, workflow.LangChainPrefix)}
 	doc.label = b.addWords(s.Label, inTask)
 	b.addNames(s, entry)
 	for task := range strings.SplitSeq(entry.Tasks, ",") {
@@ -133,7 +136,7 @@ func (b *builder) addDocument(s *catalog.Summary, variants []*catalog.Summary) {
 	b.addWords(entry.Summary, inSummary)
 	b.addWords(s.Text, inOperation)
 	for _, alias := range s.Aliases {
-		b.addPhrase(alias, inAlias, false)
+		b.addPhrase(alias, inAlias, true)
 	}
 	for _, event := range s.Events {
 		b.addWords(event, inOperation)

@@ -34,21 +34,24 @@ type reading struct {
 
 // query is a text as the index understands it.
 type query struct {
+	text     string
 	words    []string
 	readings []reading
 	typeName string // the type that the text spells out, in lower case
 
 	wantsEvent, wantsAction, wantsTool, wantsApproval, wantsOld bool
+	forAgent                                                    bool
 }
 
 func (ix *Index) parse(text string, fuzzy bool) *query {
 	text = strings.TrimSpace(text)
-	q := &query{}
+	q := &query{text: text}
 	if strings.Contains(text, "nodes-") && !strings.Contains(text, " ") {
 		q.typeName, text = strings.ToLower(text), catalog.BareName(text)
 	}
 	all := ix.split(text)
 	q.readIntent(all)
+	all, q.forAgent = withoutAgentClause(all)
 	for _, word := range all {
 		if !isFiller(word) && len(q.words) < maxWords && !slices.Contains(q.words, word) {
 			q.words = append(q.words, word)
@@ -64,7 +67,7 @@ func (ix *Index) parse(text string, fuzzy bool) *query {
 func (ix *Index) split(text string) (all []string) {
 	for word := range strings.FieldsFuncSeq(text, isSeparator) {
 		lower := strings.ToLower(word)
-		if _, known := ix.termByStem[stem(lower)]; known {
+		if ix.knows(lower) {
 			all = append(all, lower)
 		} else if base, ok := strings.CutSuffix(lower, "tool"); ok && ix.knows(base) {
 			all = append(all, base, "tool")
@@ -92,6 +95,24 @@ func (q *query) readIntent(all []string) {
 	q.wantsTool = has("tool", "tools")
 	q.wantsApproval = has("hitl") || q.wantsTool && has("approval", "approve", "review", "human")
 	q.wantsOld = has("deprecated", "legacy")
+}
+
+// withoutAgentClause drops "for an AI agent" and the like, which tell where
+// the wanted node goes, not that it is the agent.
+func withoutAgentClause(all []string) (rest []string, dropped bool) {
+	end := slices.IndexFunc(all, func(word string) bool { return stem(word) == "agent" })
+	start := end - 1
+	for start >= 0 && slices.Contains([]string{"ai", "a", "an", "the", "my"}, all[start]) {
+		start--
+	}
+	if start < 0 || !slices.Contains([]string{"for", "give", "let", "allow"}, all[start]) {
+		return all, false
+	}
+	rest = slices.Concat(all[:start], all[end+1:])
+	if !slices.ContainsFunc(rest, func(word string) bool { return !isFiller(word) }) {
+		return all, false
+	}
+	return rest, true
 }
 
 func (ix *Index) appendReadings(readings []reading, all []string, i int, fuzzy bool) []reading {

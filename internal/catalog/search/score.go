@@ -10,7 +10,11 @@ const (
 	popularityStep  = 0.06
 	wantedKind      = 1.3
 	unwantedKind    = 0.8
-	deprecated      = 0.45
+	deprecated      = 0.5
+	exactLabel      = 1.5
+	exactTypeName   = 10
+	agentsChoice    = 1.1  // for what attaches to an agent, when the query speaks of one
+	partialMatch    = 0.55 // what is left of a score that covers next to none of the query
 	unaskedVariant  = 0.5
 	askedVariant    = 1.4
 )
@@ -104,13 +108,19 @@ func (t *tally) phraseScore(ix *Index, q *query, p *phrase) (score float32) {
 // score combines a document's sums with what is known of the type and of the user's intent.
 func (q *query) score(doc *document, sums docTally) float32 {
 	score := (sums.forWords + sums.forName + sums.forTask) * (1 + popularityStep*doc.popularity)
+	score *= partialMatch + (1-partialMatch)*float32(bits.OnesCount32(uint32(sums.covered)))/float32(len(q.words))
+	if q.forAgent && doc.isAI && !doc.Trigger {
+		score *= agentsChoice * agentsChoice
+	}
 	switch {
 	case doc.Trigger && q.wantsEvent:
 		score *= wantedKind
 	case doc.Trigger && (q.wantsAction || doc.hasActionTwin):
 		score *= unwantedKind
 	}
-	if doc.Hidden && !q.wantsOld {
+	if doc.Hidden && q.wantsOld {
+		score *= wantedKind
+	} else if doc.Hidden {
 		score *= deprecated
 	}
 	return score

@@ -50,7 +50,7 @@ func (ix *Index) Search(text string, opts Options) (hits []Hit, total int) {
 	hits = make([]Hit, min(len(found), opts.Limit))
 	for i := range hits {
 		c := found[i]
-		hits[i] = Hit{c.summary, c.score / best, ix.matchOperations(q, c.doc), c.doc.Operations}
+		hits[i] = Hit{c.summary, c.score / best, q.matchOperations(c.doc), c.doc.Operations}
 	}
 	return hits, len(found)
 }
@@ -68,7 +68,9 @@ func (ix *Index) candidates(q *query, opts Options) []candidate {
 			return
 		}
 		if q.spellsOut(summary) {
-			score *= 10
+			score *= exactTypeName
+		} else if !summary.Hidden && strings.EqualFold(q.text, summary.Label) {
+			score *= exactLabel
 		}
 		found = append(found, candidate{summary, doc, score})
 	}
@@ -110,39 +112,51 @@ func (q *query) variantFactor(variant *catalog.Summary) float32 {
 		return unaskedVariant * unwantedKind
 	case q.wantsTool:
 		return askedVariant
+	case q.forAgent:
+		return agentsChoice
 	default:
 		return unaskedVariant
 	}
 }
 
-// matchOperations returns the few operations that share most with the query,
-// apart from the words that name the type itself.
-func (ix *Index) matchOperations(q *query, doc *document) []catalog.Operation {
-	const most = 3
+// matchOperations returns the few operations that fit the query best, the best first.
+func (q *query) matchOperations(doc *document) (matched []catalog.Operation) {
+	const most, tie = 3, 0.15
 	var best float32
-	var matched []catalog.Operation
 	for i, terms := range doc.operations {
-		var score float32
-		var covered wordSet
-		for _, r := range q.readings {
-			if r.words&covered == 0 && slices.Contains(terms, r.term) && !slices.Contains(doc.label, r.term) {
-				score += r.trust
-				covered |= r.words
-			}
+		fit := q.fit(terms, doc.label)
+		switch {
+		case fit <= 0 || fit < best-tie:
+			continue
+		case fit > best+tie:
+			matched = append(matched[:0], doc.Operations[i])
+		case fit > best:
+			matched = slices.Insert(matched, 0, doc.Operations[i])
+		default:
+			matched = append(matched, doc.Operations[i])
 		}
-		if score > 0 {
-			score -= float32(len(terms)) / 100 // of two that fit, the plainer
-		}
-		if score > best+0.1 {
-			matched = matched[:0]
-		}
-		if score > 0 && score > best-0.1 {
-			at := len(matched)
-			if score > best {
-				best, at = score, 0
-			}
-			matched = slices.Insert(matched, at, doc.Operations[i])
-		}
+		best = max(best, fit)
 	}
 	return matched[:min(len(matched), most)]
+}
+
+// fit counts the query's words that an operation has, less a little for each
+// of its other words. Those that name the type itself count for neither.
+func (q *query) fit(operation, label []termID) (fit float32) {
+	const relatedVerb, otherWord = 0.9, 0.16
+	var covered wordSet
+	for _, id := range operation {
+		i := slices.IndexFunc(q.readings, func(r reading) bool { return r.term == id })
+		switch {
+		case slices.Contains(label, id):
+		case i < 0:
+			fit -= otherWord
+		case q.readings[i].words&covered != 0:
+		case q.readings[i].related:
+			fit, covered = fit+relatedVerb, covered|q.readings[i].words
+		default:
+			fit, covered = fit+1, covered|q.readings[i].words
+		}
+	}
+	return fit
 }

@@ -1,13 +1,19 @@
 package search
 
 import (
+	"bytes"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"pgregory.net/rapid"
+
 	"patchbay/internal/catalog"
 	"patchbay/internal/catalog/glossary"
+	"patchbay/internal/jsontree"
+	"patchbay/internal/testkit"
 )
 
 type labelled struct {
@@ -75,4 +81,93 @@ func BenchmarkBuild(b *testing.B) {
 	for b.Loop() {
 		build(catalog.Embedded().Summaries())
 	}
+}
+func TestAccuracyOnLooserWords(t *testing.T) {
+	checkAccuracy(t, readQueries(t, "testdata/harder_queries.txt"))
+}
+
+func TestAccuracyOnCorpus(t *testing.T) {
+	data, err := os.ReadFile(filepath.Join(testkit.CorpusDir(t), "search.jsonl"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var cases []labelled
+	for line := range bytes.Lines(data) {
+		var c labelled
+		if err := jsontree.Unmarshal(line, &c); err != nil {
+			t.Fatal(err)
+		}
+		cases = append(cases, c)
+	}
+	checkAccuracy(t, cases)
+}
+
+func TestEveryOfferedTypeIsFoundByItsLabelAndName(t *testing.T) {
+	for _, s := range catalog.Embedded().Summaries() {
+		if found := names(s.Name, Options{Limit: 1}); !slices.Equal(found, []string{s.Name}) {
+			t.Errorf("%s finds %v", s.Name, found)
+		}
+		hits, _ := In(catalog.Embedded()).Search(s.Label, Options{Limit: 1})
+		if !s.Hidden && (len(hits) == 0 || hits[0].Label != s.Label) {
+			t.Errorf("%q finds %v", s.Label, names(s.Label, Options{Limit: 3}))
+		}
+	}
+}
+
+func TestVariantsAndDeprecatedTypesRankBelowTheirBase(t *testing.T) {
+	for query, order := range map[string][2]string{
+		"slack":         {"slack", "slackTool"},
+		"slack tool":    {"slackTool", "slack"},
+		"slackHitlTool": {"slackHitlTool", "slackTool"},
+		"cron":          {"scheduleTrigger", "cron"},
+		"legacy cron":   {"cron", "scheduleTrigger"},
+	} {
+		found := names(query, Options{Limit: 20})
+		first, second := slices.Index(found, glossary.FullName(order[0])), slices.Index(found, glossary.FullName(order[1]))
+		if first != 0 || second < 0 {
+			t.Errorf("%q finds %v, want %v in that order", query, found, order)
+		}
+	}
+}
+
+func TestAHitNamesTheOperationsThatMatch(t *testing.T) {
+	for query, want := range map[string]string{
+		"send slack message":         "message/post",
+		"append row to google sheet": "sheet/append",
+		"add a jira issue":           "issue/create",
+		"read a pdf":                 "pdf",
+		"list files in s3 bucket":    "file/getAll",
+		"slack":                      "",
+	} {
+		hits, _ := In(catalog.Embedded()).Search(query, Options{Limit: 1})
+		var got []string
+		for _, op := range hits[0].Matched {
+			got = append(got, op.String())
+		}
+		if want == "" && len(got) > 0 || want != "" && !slices.Contains(got, want) {
+			t.Errorf("%q matches %v, want %q", query, got, want)
+		}
+	}
+}
+
+func TestOptions(t *testing.T) {
+	if found := names("slack postgres", Options{Limit: 5, AllWords: true}); len(found) > 0 {
+		t.Errorf("no type has both words, but found %v", found)
+	}
+	if found := names("lack", Options{Limit: 5, Fuzzy: true}); !slices.Contains(found, "n8n-nodes-base.slack") {
+		t.Errorf("a fuzzy search finds %v", found)
+	}
+	if found := names("slack", Options{Limit: 5, Accept: func(string) bool { return false }}); len(found) > 0 {
+		t.Errorf("nothing is accepted, but found %v", found)
+	}
+}
+
+func TestAnyTextIsAQuery(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		word := rapid.OneOf(rapid.String(), rapid.SampledFrom([]string{"for", "agent", "tool", "slack", "nodes-", "on"}))
+		text := strings.Join(rapid.SliceOfN(word, 0, 50).Draw(t, "words"), " ")
+		if first, again := names(text, Options{Limit: 5}), names(text, Options{Limit: 5}); len(first) > 5 || !slices.Equal(first, again) {
+			t.Errorf("found %v, then %v", first, again)
+		}
+	})
 }

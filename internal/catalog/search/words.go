@@ -54,7 +54,7 @@ func isFiller(word string) bool {
 	case "a", "an", "the", "of", "for", "in", "on", "at", "by", "with", "and", "or", "as", "is", "are", "be", "it", "its",
 		"my", "me", "i", "we", "our", "your", "you", "their", "this", "that", "these", "how", "do", "can", "want", "need",
 		"using", "use", "via", "node", "nodes", "when", "whenever", "some", "any", "please", "them", "so", "has", "have",
-		"to", "from", "into", "which", "what", "should", "there", "about", "let", "lets", "s":
+		"to", "from", "into", "which", "what", "should", "there", "about", "let", "lets", "s", "something", "access":
 		return true
 	}
 	return false
@@ -65,7 +65,8 @@ func isEventWord(word string) bool {
 	switch word {
 	case "when", "whenever", "trigger", "triggers", "triggered", "new", "watch", "watching", "listen", "listener", "monitor",
 		"incoming", "inbound", "receive", "received", "receives", "arrives", "poll", "consume", "react", "webhook", "webhooks",
-		"created", "updated", "added", "changed", "changes", "submitted", "submission", "submissions", "booked", "opened":
+		"created", "updated", "added", "changed", "changes", "submitted", "submission", "submissions", "booked", "opened",
+		"starts", "happens", "fires", "arrived", "placed", "uploaded", "modified", "deleted", "posted":
 		return true
 	}
 	return false
@@ -89,7 +90,9 @@ func relatedVerbs(word string) []string {
 		return []string{"create"}
 	case "post", "notify":
 		return []string{"send", "create"}
-	case "read", "fetch", "list", "retrieve", "load", "pull":
+	case "list":
+		return []string{"get", "many"}
+	case "read", "fetch", "retrieve", "load", "pull":
 		return []string{"get"}
 	case "find", "lookup", "query":
 		return []string{"search", "get"}
