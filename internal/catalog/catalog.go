@@ -23,8 +23,7 @@ var builtIn string
 type Catalog struct {
 	layers []*archive // the first that has a type wins
 
-	names     func() []string
-	looseName func() map[string]string
+	names func() []string
 }
 
 // Embedded returns the catalog that is built into the program.
@@ -41,7 +40,6 @@ var embedded = sync.OnceValue(func() *Catalog {
 func newCatalog(layers ...*archive) *Catalog {
 	c := &Catalog{layers: layers}
 	c.names = sync.OnceValue(c.collectNames)
-	c.looseName = sync.OnceValue(c.collectLooseNames)
 	return c
 }
 
@@ -73,7 +71,18 @@ func (c *Catalog) Find(name string) *Type {
 	if t := c.Type(LongName(name)); t != nil {
 		return t
 	}
-	return c.Type(c.looseName()[strings.ToLower(name)])
+	bare, best := BareName(name), ""
+	for _, full := range c.Names() {
+		if !strings.EqualFold(BareName(full), bare) {
+			continue
+		}
+		forms := []string{bare, full, ShortName(full), strings.TrimPrefix(full, "@n8n/")}
+		if slices.ContainsFunc(forms, func(form string) bool { return strings.EqualFold(form, name) }) &&
+			(best == "" || c.precedence(full) > c.precedence(best)) {
+			best = full
+		}
+	}
+	return c.Type(best)
 }
 
 // Names returns the full name of every node type, sorted.
@@ -86,19 +95,6 @@ func (c *Catalog) collectNames() []string {
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
-}
-
-func (c *Catalog) collectLooseNames() map[string]string {
-	loose := map[string]string{}
-	for _, name := range c.Names() {
-		for _, form := range [...]string{name, strings.TrimPrefix(name, "@n8n/"), ShortName(name), BareName(name)} {
-			form = strings.ToLower(form)
-			if rival, taken := loose[form]; !taken || c.precedence(name) > c.precedence(rival) {
-				loose[form] = name
-			}
-		}
-	}
-	return loose
 }
 
 // precedence decides which of two types a shared bare name means.
@@ -120,8 +116,8 @@ func (c *Catalog) Nearest(name string, n int) []string {
 	}
 	var nearest []string
 	for _, near := range suggest.Closest(BareName(name), bare, n) {
-		if full := c.looseName()[strings.ToLower(near)]; !slices.Contains(nearest, full) {
-			nearest = append(nearest, full)
+		if t := c.Find(near); t != nil && !slices.Contains(nearest, t.Name) {
+			nearest = append(nearest, t.Name)
 		}
 	}
 	return nearest

@@ -44,6 +44,23 @@ func TestFindTakesEveryFormOfAName(t *testing.T) {
 	}
 }
 
+func TestALookUpDecodesOneType(t *testing.T) {
+	facts, err := openArchive(strings.NewReader(builtIn), int64(len(builtIn)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var decoded []string
+	for name, load := range facts.types {
+		facts.types[name] = func() *Type {
+			decoded = append(decoded, name)
+			return load()
+		}
+	}
+	if newCatalog(facts).Find("SLACK"); len(decoded) != 1 {
+		t.Errorf("decoded %v", decoded)
+	}
+}
+
 func TestNearest(t *testing.T) {
 	for given, want := range map[string]string{
 		"n8n-nodes-base.slak":  "n8n-nodes-base.slack",
@@ -111,7 +128,7 @@ func TestCredentialChoices(t *testing.T) {
 func BenchmarkFirstLookUp(b *testing.B) {
 	for b.Loop() {
 		facts, err := openArchive(strings.NewReader(builtIn), int64(len(builtIn)))
-		if err != nil || newCatalog(facts).Find("nodes-base.slack") == nil {
+		if err != nil || newCatalog(facts).Find("slack") == nil {
 			b.Fatal(err)
 		}
 	}

@@ -2,12 +2,12 @@ package catalog
 
 import (
 	"math"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
+	"patchbay/internal/expr"
 	"patchbay/internal/jsontree"
 )
 
@@ -18,7 +18,7 @@ func (p *Property) Validates(v *jsontree.Value) bool {
 
 // typeMismatch says what n8n's type validation wants in place of a literal
 // value, or "" if it takes the value. Where n8n leans on a lenient JavaScript
-// parser, as for dates and objects, only what is surely wrong is refused.
+// parser, as for dates, only what is surely wrong is refused.
 func typeMismatch(v *jsontree.Value, fieldType string, options []Option) string {
 	if v.Absent() || v.Str() == Sample {
 		return ""
@@ -41,11 +41,11 @@ func typeMismatch(v *jsontree.Value, fieldType string, options []Option) string 
 	case "time":
 		fits, want = timePattern().MatchString(text), "a time such as 14:30"
 	case "object":
-		fits, want = v.Is(jsontree.Object) || trimmed == "null" || isWrapped(v.Str(), "{", "}"), "an object"
+		fits, want = v.Is(jsontree.Object) || trimmed == "null" || isLiteralText(v.Str(), "{", "}"), "an object"
 	case "array":
 		fits, want = v.Is(jsontree.Array) || isArrayText(text) || isArrayText(strings.ReplaceAll(text, "'", `"`)), "an array"
 	case "form-fields":
-		fits, want = isWrapped(v.Str(), "[", "]"), "a JSON array of form fields"
+		fits, want = isLiteralText(v.Str(), "[", "]"), "a JSON array of form fields"
 	case "url":
 		fits, want = isURL(trimmed), "a URL"
 	case "jwt":
@@ -63,6 +63,7 @@ func typeMismatch(v *jsontree.Value, fieldType string, options []Option) string 
 var (
 	identifierPattern = lazyPattern(`^[a-zA-Z_]\w*$`)
 	timePattern       = lazyPattern(`^\d\d:\d\d(:\d\d)?([-+]\d{4})?([-+]\d\d?(:\d\d)?)?$`)
+	urlPattern        = lazyPattern(`(?i)^(file:|(https?|ftp):/+([^/?#]*@)?(\[[\da-f:.]+\]|[^\s#/:<>?@\[\\\]^|]+)(:\d*)?([/\\?#]|$))`)
 	jwtPattern        = lazyPattern(`^[\w-]+\.[\w-]+\.[\w.+/=-]*$`)
 )
 
@@ -79,28 +80,26 @@ func isBoolean(v *jsontree.Value) bool {
 	return number == 0 || number == 1 || strings.EqualFold(text, "true") || strings.EqualFold(text, "false")
 }
 
-func isWrapped(text, open, end string) bool {
-	text = strings.TrimSpace(text)
-	return strings.HasPrefix(text, open) && strings.HasSuffix(text, end)
-}
-
 func isArrayText(text string) bool {
 	parsed, err := jsontree.Parse([]byte(text))
 	return err == nil && parsed.Is(jsontree.Array)
 }
 
+// isLiteralText reports whether text is a JavaScript object or array, as its brackets say.
+func isLiteralText(text, open, end string) bool {
+	text = strings.TrimSpace(text)
+	if !strings.HasPrefix(text, open) || !strings.HasSuffix(text, end) {
+		return false
+	}
+	_, err := jsontree.Parse([]byte(text))
+	return err == nil || expr.ParseCode("("+text+")").Err == nil
+}
+
 // isURL checks only the scheme and host: a browser's parser, which n8n uses,
 // repairs whatever follows them.
 func isURL(text string) bool {
-	scheme, rest, found := strings.Cut(text, "://")
-	if !found {
-		scheme, rest = "https", text
+	if !strings.Contains(text, "://") {
+		text = "https://" + text
 	}
-	scheme = strings.ToLower(scheme)
-	rest = strings.TrimLeft(rest, "/")
-	if end := strings.IndexAny(rest, "/?#"); end >= 0 {
-		rest = rest[:end]
-	}
-	parsed, err := url.Parse("//" + rest[strings.LastIndexByte(rest, '@')+1:])
-	return scheme == "file" || slices.Contains([]string{"http", "https", "ftp"}, scheme) && err == nil && parsed.Hostname() != ""
+	return urlPattern().MatchString(text)
 }

@@ -96,8 +96,9 @@ func (w *writer) match(m match) Property {
 		out.ShowWhen, out.HideWhen = conditionObjects(append(m.in.top.openConditions(m.root.Display), m.in.openConditions(m.property.Display)...))
 	}
 	if len(m.options) > 0 {
-		out.Options = w.optionList(m.options)
-		out.MoreOptions = max(0, len(m.property.Options)-len(out.Options))
+		const most = 20
+		out.Options = w.optionList(m.options[:min(len(m.options), most)])
+		out.MoreOptions = max(len(m.options), len(m.property.Options)) - len(out.Options)
 	}
 	return out
 }

@@ -130,7 +130,7 @@ func (s *Subject) Standard() Info {
 	info := s.outline(op)
 	if len(s.chosen) > 1 {
 		info.Operations = s.chosen
-		info.Hint = "Pass resource and operation for the parameters of one."
+		info.Hint = strings.TrimSpace(info.Hint + " Pass one of operations for its parameters.")
 	}
 	in := s.scope(op)
 	properties := in.settable()
@@ -174,21 +174,6 @@ func (w *writer) withProperties(info Info, in *scope, properties []*catalog.Prop
 	return info
 }
 
-// fit returns the richest rendering that stays within budget, or else the leanest.
-func fit[Reply any](s *Subject, budget int, render func(*writer) Reply) (reply Reply) {
-	tiers := details[:]
-	if s.description().Text == "" {
-		tiers = tiers[withoutTexts:]
-	}
-	for _, d := range tiers {
-		reply = render(s.writer(d))
-		if data, err := jsontree.Marshal(reply); err != nil || len(data) <= budget {
-			break
-		}
-	}
-	return reply
-}
-
 // Full describes every parameter of the chosen operations, with nothing cut.
 func (s *Subject) Full() Info {
 	op, in, w := s.defaultOperation(), s.scope(s.settled()), s.writer(details[0])
@@ -214,6 +199,9 @@ func (s *Subject) outline(op catalog.Operation) Info {
 	}
 	if s.WithExamples {
 		info.Examples = s.examples(op)
+	}
+	if len(s.ignored) > 0 {
+		info.Hint = "This node has no " + strings.Join(s.ignored, " or ") + " to choose."
 	}
 	kind := s.Minimal()
 	info.Metadata = Metadata{kind.IsAITool, kind.IsTrigger, kind.IsWebhook, node.Polling}

@@ -3,7 +3,6 @@ package describe
 import (
 	"bytes"
 	"cmp"
-	"math"
 	"slices"
 	"strings"
 	"unicode"
@@ -47,44 +46,6 @@ type DynamicOptions struct {
 type TypeInfo struct {
 	JSType           string `json:"jsType"`
 	AllowExpressions bool   `json:"allowExpressions"`
-}
-
-// detail says how much is written.
-type detail struct {
-	texts      int  // bytes of n8n's description, which a synced catalog has
-	labels     bool // those that say more than the name or value
-	terse      bool // leave out what goes without saying, such as a default of false
-	options    int  // of each list
-	depth      int  // levels of nested parameters that get more than their names
-	properties int
-}
-
-const unlimited = math.MaxInt
-
-// details goes from the richest down. A reply takes the first that fits.
-var details = [...]detail{
-	{200, true, false, unlimited, unlimited, unlimited},
-	{60, true, false, unlimited, unlimited, unlimited},
-	{0, true, false, unlimited, unlimited, unlimited},
-	{0, false, false, unlimited, unlimited, unlimited},
-	{0, false, true, unlimited, unlimited, unlimited},
-	{0, false, true, 24, unlimited, unlimited},
-	{0, false, true, 10, unlimited, unlimited},
-	{0, false, true, 10, 1, unlimited},
-	{0, false, true, 5, 0, unlimited},
-	{0, false, true, 5, 0, 15},
-}
-
-// withoutTexts is where details starts for the embedded catalog, which has none.
-const withoutTexts = 2
-
-// writer renders properties at one detail, and notes whether it left out facts.
-type writer struct {
-	detail
-	catalog  *catalog.Catalog
-	node     *catalog.Node
-	typeInfo bool
-	cut      bool
 }
 
 func (w *writer) property(s *scope, p *catalog.Property) Property {
@@ -202,28 +163,13 @@ func (w *writer) optionLabel(o catalog.Option) string {
 	return o.Label
 }
 
-// restates reports whether a label only spells a name out, or a part of it.
-func restates(label, name string) bool {
-	label, name = squeeze(strings.TrimSuffix(strings.TrimSuffix(label, " Name or ID"), " Names or IDs")), squeeze(name)
-	return strings.Contains(name, label) || len(name) > 2 && strings.Contains(label, name) && len(label) < len(name)+8
-}
-
-func squeeze(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) || unicode.IsDigit(r) {
-			return unicode.ToLower(r)
-		}
-		return -1
-	}, text)
-}
-
 // shownDefault leaves out the defaults that hold nothing.
 func shownDefault(p *catalog.Property) *jsontree.Value {
 	v := p.Default
 	if p.Type.IsLocator() && v.Is(jsontree.Object) {
 		v = v.Get("value")
 	}
-	if v.Absent() || p.Type.Nests() || p.Type == catalog.ResourceMapper || v.Text() == "" && v.Len() == 0 {
+	if v.Absent() || p.Type.Nests() || p.Type == catalog.ResourceMapper || strings.TrimSpace(v.Text()) == "" && v.Len() == 0 {
 		return nil
 	}
 	const longest = 120
@@ -276,30 +222,4 @@ func conditionValues(c *catalog.Condition) []*jsontree.Value {
 		values = append(values, jsontree.NewString(text))
 	}
 	return values
-}
-
-// literal writes a string bare where that is clear, and anything else as JSON.
-func literal(v *jsontree.Value) string {
-	if text := v.Str(); text != "" && !strings.ContainsAny(text, "|;") && strings.TrimSpace(text) == text {
-		return text
-	}
-	return v.String()
-}
-
-// plainText drops the HTML of n8n's descriptions and keeps at most limit bytes.
-func plainText(html string, limit int) string {
-	if limit == 0 {
-		return ""
-	}
-	var text strings.Builder
-	for html != "" {
-		before, rest, _ := strings.Cut(html, "<")
-		text.WriteString(before)
-		tag, after, closed := strings.Cut(rest, ">")
-		if html = after; rest != "" && (!closed || strings.HasPrefix(tag, " ")) {
-			text.WriteByte('<')
-			html = rest
-		}
-	}
-	return jsontree.Clip(text.String(), limit)
 }

@@ -2,6 +2,7 @@ package describe
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,6 +23,7 @@ type Subject struct {
 	WithTypeInfo bool
 
 	all, chosen []catalog.Operation
+	ignored     []string // resource or operation, asked of a node that has none
 }
 
 // Choose checks a caller's choice. A version of 0 is the default one, and
@@ -75,15 +77,26 @@ func (s *Subject) keep(parameter, wanted string, valueOf func(catalog.Operation)
 			valid = append(valid, value)
 		}
 	}
-	if len(kept) > 0 {
+	switch {
+	case len(kept) > 0:
 		s.chosen = kept
-		return nil
+	case len(valid) == 0:
+		s.ignored = append(s.ignored, parameter)
+	default:
+		return fault.New(fault.InvalidArgs, "%s has no %s %q.%s", s.Type.Name, parameter, wanted,
+			cmp.Or(s.suggestByLabel(wanted), suggest.DidYouMean(wanted, valid))).WithHint("Choose one of: %s.", strings.Join(valid, ", "))
 	}
-	err := fault.New(fault.InvalidArgs, "%s has no %s %q.%s", s.Type.Name, parameter, wanted, suggest.DidYouMean(wanted, valid))
-	if len(valid) == 0 {
-		return err.WithHint("Leave %s out: this node has none to choose.", parameter)
+	return nil
+}
+
+// suggestByLabel finds the operation that the editor calls so: Slack's "Send a message" is post.
+func (s *Subject) suggestByLabel(wanted string) string {
+	for _, op := range s.chosen {
+		if verb, _, _ := strings.Cut(op.Label, " "); strings.EqualFold(verb, wanted) {
+			return fmt.Sprintf(" %q is %s.", op.Label, op)
+		}
 	}
-	return err.WithHint("Choose one of: %s.", strings.Join(valid, ", "))
+	return ""
 }
 
 // defaultOperation returns the chosen operation that is closest to what a new node does.

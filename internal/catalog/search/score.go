@@ -10,7 +10,7 @@ const (
 	popularityStep  = 0.06
 	wantedKind      = 1.3
 	unwantedKind    = 0.8
-	deprecated      = 0.5
+	deprecated      = 0.45
 	exactLabel      = 1.5
 	exactTypeName   = 10
 	agentsChoice    = 1.1  // for what attaches to an agent, when the query speaks of one

@@ -4,13 +4,14 @@ package synced
 import (
 	"bytes"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
 	"sync"
+
+	"github.com/natefinch/atomic"
 
 	"patchbay/internal/catalog"
 )
@@ -28,7 +29,11 @@ func Save(dataDir, baseURL string, export catalog.Export) (*catalog.Catalog, err
 	if err := catalog.Write(&archive, export); err != nil {
 		return nil, err
 	}
-	if err := replaceFile(Path(dataDir, baseURL), archive.Bytes()); err != nil {
+	path := Path(dataDir, baseURL)
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	if err := atomic.WriteFile(path, bytes.NewReader(archive.Bytes())); err != nil { // a running server may be reading
 		return nil, err
 	}
 	return catalog.Overlay(archive.Bytes())
@@ -36,23 +41,6 @@ func Save(dataDir, baseURL string, export catalog.Export) (*catalog.Catalog, err
 
 // Remove forgets an instance's catalog. It is no error if there is none.
 func Remove(dataDir, baseURL string) error { return os.RemoveAll(Path(dataDir, baseURL)) }
-
-// replaceFile renames a whole file into place, so that a running server never reads half of one.
-func replaceFile(path string, data []byte) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	file, err := os.CreateTemp(filepath.Dir(path), "sync-*")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.Remove(file.Name()) }()
-	_, err = file.Write(data)
-	if err := errors.Join(err, file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
-}
 
 type loaded struct {
 	file    fs.FileInfo
