@@ -21,6 +21,7 @@ import (
 const (
 	inLabel     = 1.0
 	inOtherName = 0.9
+	inLongLabel = 0.8
 	inTask      = 0.6
 	inSummary   = 0.55
 	inAlias     = 0.45 // n8n's aliases are loose: Slack has "form" and "wait"
@@ -170,6 +171,8 @@ func (b *builder) addPhrase(text string, weight float32, isName bool) {
 	wordWeight := weight
 	if weight == inOtherName && strings.Contains(strings.TrimSpace(text), " ") {
 		wordWeight = inTask // one word of "web request" does not name the node
+	} else if weight == inLabel && strings.Count(strings.TrimSpace(text), " ") > 2 {
+		wordWeight = inLongLabel
 	}
 	terms := b.addWords(text, wordWeight)
 	if len(terms) == 0 {

@@ -22,6 +22,7 @@ const (
 	asFarTypo = 0.6
 	asPrefix  = 0.6
 	asRelated = 0.6
+	asPurpose = 0.75 // "memory for a chatbot" asks for the memory
 )
 
 // reading is one term that some words of the query may mean.
@@ -29,7 +30,7 @@ type reading struct {
 	term    termID
 	words   wordSet
 	trust   float32
-	related bool // a verb of like meaning, which completes no phrase
+	related bool // a word of like meaning, which completes no phrase
 }
 
 // query is a text as the index understands it.
@@ -52,13 +53,22 @@ func (ix *Index) parse(text string, fuzzy bool) *query {
 	all := ix.split(text)
 	q.readIntent(all)
 	all, q.forAgent = withoutAgentClause(all)
+	purpose := maxWords
 	for _, word := range all {
+		if word == "for" && len(q.words) > 0 && !takesFor(q.words[len(q.words)-1]) {
+			purpose = min(purpose, len(q.words))
+		}
 		if !isFiller(word) && len(q.words) < maxWords && !slices.Contains(q.words, word) {
 			q.words = append(q.words, word)
 		}
 	}
 	for i := range q.words {
 		q.readings = ix.appendReadings(q.readings, q.words, i, fuzzy)
+	}
+	for i, r := range q.readings {
+		if r.words>>purpose != 0 {
+			q.readings[i].trust *= asPurpose
+		}
 	}
 	return q
 }
@@ -126,8 +136,8 @@ func (ix *Index) appendReadings(readings []reading, all []string, i int, fuzzy b
 			readings = append(readings, reading{term: joined, words: place | place<<1, trust: asJoined})
 		}
 	}
-	for _, verb := range relatedVerbs(word) {
-		if related, ok := ix.termByStem[stem(verb)]; ok && verb != word {
+	for _, like := range relatedWords(word) {
+		if related, ok := ix.termByStem[stem(like)]; ok && like != word {
 			readings = append(readings, reading{related, place, asRelated, true})
 		}
 	}

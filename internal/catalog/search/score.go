@@ -6,7 +6,8 @@ import "math/bits"
 const (
 	namePhraseBonus = 0.6
 	taskPhraseBonus = 0.7
-	wholeQueryBonus = 1.6 // for a phrase that is the whole query
+	wholeQueryBonus = 1.6  // for a phrase that is the whole query
+	otherOrder      = 0.75 // "csv to json" is not "json to csv"
 	popularityStep  = 0.06
 	wantedKind      = 1.3
 	unwantedKind    = 0.8
@@ -92,17 +93,21 @@ func (t *tally) addPhrases(ix *Index, q *query) {
 
 func (t *tally) phraseScore(ix *Index, q *query, p *phrase) (score float32) {
 	var covered wordSet
+	order := float32(1)
 	for _, id := range p.terms {
 		if t.trust[id] == 0 {
 			return 0
 		}
 		score += t.trust[id] * ix.terms[id].rarity
+		if t.words[id] < covered {
+			order = otherOrder
+		}
 		covered |= t.words[id]
 	}
 	if bits.OnesCount32(uint32(covered)) == len(q.words) {
 		score *= wholeQueryBonus
 	}
-	return score * p.weight
+	return score * p.weight * order
 }
 
 // score combines a document's sums with what is known of the type and of the user's intent.

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -10,12 +11,12 @@ func words(text string) []string { return strings.FieldsFunc(strings.ToLower(tex
 
 func isSeparator(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
 
-// splitCamel puts a space at each hump, as in googleSheetsTool.
+// splitCamel puts a space at each hump and before a number, as in googleSheetsTool and office365.
 func splitCamel(name string) string {
 	var spaced strings.Builder
 	previous := ' '
 	for _, r := range name {
-		if unicode.IsUpper(r) && unicode.IsLower(previous) {
+		if (unicode.IsUpper(r) || unicode.IsDigit(r)) && unicode.IsLower(previous) {
 			spaced.WriteByte(' ')
 		}
 		spaced.WriteRune(r)
@@ -81,9 +82,30 @@ func isCommand(word string) bool {
 	return false
 }
 
-// relatedVerbs returns the words by which n8n's operations say the same.
-func relatedVerbs(word string) []string {
+// takesFor reports whether "for" after the word brings its object, not a purpose.
+func takesFor(word string) bool {
+	return slices.Contains([]string{"wait", "watch", "listen", "search", "look", "ask", "check", "poll"}, word)
+}
+
+// relatedWords returns the words by which n8n's labels say the same.
+func relatedWords(word string) []string {
 	switch word {
+	case "webhook", "webhooks", "new", "watch", "listen", "monitor", "incoming", "receive":
+		return []string{"trigger"}
+	case "amazon":
+		return []string{"aws"}
+	case "ms":
+		return []string{"microsoft"}
+	case "mail", "emails", "mails":
+		return []string{"email"}
+	case "db":
+		return []string{"database"}
+	case "photo", "photos", "picture", "pictures", "pic":
+		return []string{"image"}
+	case "record", "records", "entry", "entries":
+		return []string{"row", "item"}
+	case "row", "rows":
+		return []string{"record", "item"}
 	case "add", "insert", "append", "save", "store", "write", "log":
 		return []string{"create", "add", "insert", "append"}
 	case "make", "open", "book", "publish":
