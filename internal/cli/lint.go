@@ -1,5 +1,179 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
 
-func (a *app) lintCommand() *cobra.Command { return &cobra.Command{Use: "lint"} }
+	"github.com/spf13/cobra"
+
+	"patchbay/internal/catalog"
+	"patchbay/internal/lint"
+	"patchbay/internal/lintfile"
+	"patchbay/internal/suggest"
+	"patchbay/internal/workflow"
+)
+
+// linting is one run of the lint command.
+type linting struct {
+	format, profile string
+	ignore          []string
+	fix             bool
+
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	catalog        *catalog.Catalog
+	options        lint.Options
+	problems       []lintfile.Problem
+	unreadable     bool
+}
+
+func (a *app) lintCommand() *cobra.Command {
+	var l linting
+	command := &cobra.Command{
+		Use:   "lint PATH...",
+		Short: "Check workflow files",
+		Long: `Check workflow files, the .json files below folders, or standard input ("-").
+
+The exit status is 0 when there is no error, 1 on errors, and 2 on unreadable input.`,
+		Example: "  patchbay lint workflows/\n  patchbay lint --fix --ignore UNREACHABLE_NODE order.json",
+		Args: cobra.MatchAll(cobra.MinimumNArgs(1), func(*cobra.Command, []string) error {
+			return l.readFlags() // here a bad value counts as a bad command line
+		}),
+		RunE: func(command *cobra.Command, paths []string) error {
+			caller, err := a.caller()
+			if err != nil {
+				return err
+			}
+			l.stdin, l.stdout, l.stderr, l.catalog = command.InOrStdin(), command.OutOrStdout(), a.stderr, caller.Instance.Catalog()
+			return l.run(paths)
+		},
+	}
+	flags := command.Flags()
+	flags.StringVar(&l.format, "format", "text", "text, json or sarif")
+	flags.StringVar(&l.profile, "profile", string(lint.Runtime), "minimal (errors), runtime (and warnings) or strict (and advice)")
+	flags.StringSliceVar(&l.ignore, "ignore", nil, "leave out the rule with this `CODE`; may be repeated")
+	flags.BoolVar(&l.fix, "fix", false, "rewrite what has a certain fix, and nothing else")
+	return command
+}
+
+func (l *linting) readFlags() error {
+	if lintfile.Formats[l.format] == nil {
+		return fmt.Errorf("--format is text, json or sarif, not %q", l.format)
+	}
+	l.options.Profile = lint.Profile(l.profile)
+	if !slices.Contains([]lint.Profile{lint.Minimal, lint.Runtime, lint.AIFriendly, lint.Strict}, l.options.Profile) {
+		return fmt.Errorf("--profile is minimal, runtime or strict, not %q", l.profile)
+	}
+	var codes []string
+	for _, rule := range lint.Rules() {
+		codes = append(codes, string(rule.Code))
+	}
+	for _, given := range l.ignore {
+		code := strings.ToUpper(strings.TrimSpace(given))
+		if !slices.Contains(codes, code) {
+			return fmt.Errorf("--ignore: no rule has the code %q.%s", given, suggest.DidYouMean(given, codes))
+		}
+		l.options.Ignore = append(l.options.Ignore, lint.Code(code))
+	}
+	return nil
+}
+
+func (l *linting) run(paths []string) error {
+	for _, path := range paths {
+		l.complain(l.path(path))
+	}
+	report, err := lintfile.Formats[l.format](l.problems)
+	if err != nil {
+		return err
+	}
+	out := l.stdout
+	if l.fix && slices.Contains(paths, "-") {
+		out = l.stderr // stdout holds the fixed workflow
+	}
+	if _, err := out.Write(report); err != nil {
+		return err
+	}
+	switch {
+	case l.unreadable:
+		return exitStatus(2)
+	case slices.ContainsFunc(l.problems, func(p lintfile.Problem) bool { return p.Severity == lint.Error }):
+		return exitStatus(1)
+	default:
+		return nil
+	}
+}
+
+// complain reports unreadable input. The other files are still checked.
+func (l *linting) complain(err error) {
+	if err != nil {
+		l.unreadable = true
+		fmt.Fprintln(l.stderr, "patchbay:", lintfile.OneLine(err.Error()))
+	}
+}
+
+func (l *linting) path(path string) error {
+	if path == "-" {
+		return l.standardInput()
+	}
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		return l.file(path)
+	}
+	paths, err := lintfile.InFolder(path)
+	others := 0
+	for _, path := range paths {
+		if err := l.file(path); errors.Is(err, workflow.ErrNoWorkflow) {
+			others++ // such as package.json
+		} else {
+			l.complain(err)
+		}
+	}
+	if err == nil && others == len(paths) {
+		return fmt.Errorf("%s: no .json file below it holds a workflow", path)
+	}
+	return err
+}
+
+func (l *linting) file(path string) error {
+	file, err := lintfile.Open(path)
+	if err != nil {
+		return err
+	}
+	return l.check(file, file.Save)
+}
+
+func (l *linting) standardInput() error {
+	file, err := lintfile.Read("<stdin>", l.stdin)
+	if err != nil {
+		return err
+	}
+	if err := l.check(file, func() error { return nil }); err != nil || !l.fix {
+		return err
+	}
+	content, err := file.Bytes()
+	if err == nil {
+		_, err = l.stdout.Write(content)
+	}
+	return err
+}
+
+// check reports what is left after the fixes, if they were asked for.
+func (l *linting) check(file *lintfile.File, save func() error) error {
+	if l.fix {
+		fixes, err := file.Fix(l.catalog, lint.FixOptions{Ignore: l.options.Ignore})
+		if err == nil && len(fixes) > 0 {
+			err = save()
+		}
+		if err != nil {
+			return err
+		}
+		for _, fix := range fixes {
+			fmt.Fprintln(l.stderr, lintfile.OneLine(fmt.Sprintf("%s: fixed %q %s (%s)", file.Name, fix.Node, fix.Field, fix.Type)))
+		}
+	}
+	l.problems = append(l.problems, file.Check(l.catalog, l.options)...)
+	return nil
+}

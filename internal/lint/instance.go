@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"patchbay/internal/catalog"
 	"patchbay/internal/jsontree"
 	"patchbay/internal/workflow"
 )
@@ -24,10 +23,10 @@ var (
 // Instance is what the caller found out about the n8n that holds the workflow.
 // What it leaves out is not checked.
 type Instance struct {
-	Credentials  map[string]Credential  // all of them, by id
-	SubWorkflows map[string]SubWorkflow // by the ids of SubWorkflowID
-	Published    []*workflow.Workflow   // the live versions of other workflows, whose paths are taken
-	LastRun      map[string][]*jsontree.Value
+	Credentials  map[string]Credential        // all of them, by id
+	SubWorkflows map[string]SubWorkflow       // those that its nodes call, by id
+	Published    []*workflow.Workflow         // the live versions of other workflows, whose paths are taken
+	LastRun      map[string][]*jsontree.Value // the JSON of each node's items
 }
 
 // Credential is a credential that exists.
@@ -37,19 +36,6 @@ type Credential struct{ Name, Type string }
 type SubWorkflow struct {
 	Exists, Published bool
 	Name              string
-}
-
-// SubWorkflowID returns the id of the stored workflow that a node calls, or "".
-func SubWorkflowID(n workflow.Node) string {
-	source, id := n.Parameters().Get("source").Str(), n.Parameters().Get("workflowId")
-	if id.Is(jsontree.Object) {
-		id = id.Get("value")
-	}
-	calls := n.Type() == workflow.TypeExecuteWorkflow || n.Type() == workflow.TypeWorkflowTool
-	if !calls || n.Disabled() || source != "" && source != "database" || catalog.IsExpression(id) {
-		return ""
-	}
-	return id.Text()
 }
 
 // Routes lists the fixed methods and paths on which a trigger listens, as "GET orders".
@@ -106,9 +92,9 @@ func checkInstance(p *pass) {
 }
 
 func checkSubWorkflow(p *pass, n *node) {
-	id := SubWorkflowID(n.Node)
+	id := n.CalledWorkflowID()
 	switch called, asked := p.options.Instance.SubWorkflows[id]; {
-	case !asked || id == p.workflow.ID():
+	case !asked || !n.runs || id == p.workflow.ID():
 	case !called.Exists:
 		p.add(subWorkflowUnknown, n.at("parameters", "workflowId"), "There is no workflow with the id %q, or it is archived.", id)
 	case !called.Published:

@@ -63,14 +63,14 @@ func Workflow(wf *workflow.Workflow, types *catalog.Catalog, options Options) *R
 }
 
 // Node checks the parameters of one node, apart from any workflow. A version of 0 means the default.
-func Node(nodeType *catalog.Type, version float64, parameters *jsontree.Value, options Options) *Report {
+func Node(types *catalog.Catalog, nodeType *catalog.Type, version float64, parameters *jsontree.Value, options Options) *Report {
 	raw := jsontree.NewObject()
 	raw.Set("name", jsontree.NewString(nodeType.Default().Label))
 	raw.Set("type", jsontree.NewString(nodeType.Name))
 	raw.Set("typeVersion", jsontree.NewFloat(cmp.Or(version, nodeType.DefaultVersion)))
 	raw.Set("parameters", parameters)
 	n := newNode(workflow.Node{Raw: raw}, 0, nodeType)
-	p := &pass{options: options, nodes: []*node{n}}
+	p := &pass{catalog: types, options: options, nodes: []*node{n}}
 	checkVersion(p, n)
 	checkParameters(p)
 	adviseOnType(p, n)

@@ -159,6 +159,9 @@ func reportHidden(p *pass, at place, level *catalog.Level, unmet []*catalog.Cond
 	needs := make([]string, len(unmet))
 	deliberate := false
 	for i, condition := range unmet {
+		if condition.Hides && isBlank(level.Value(condition)) {
+			return // it shows once a required value is filled in, which has its own finding
+		}
 		needs[i] = describeCondition(condition, level.Value(condition))
 		deliberate = deliberate || chosen(at.node, level, condition) != nil
 	}

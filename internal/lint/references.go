@@ -140,7 +140,7 @@ func checkField(p *pass, s source, ref expr.Ref) {
 		under = " under " + strings.Join(ref.Path[:depth], ".")
 	}
 	f := p.add(rule, s.at, "The items from %q %s no field %q%s, only: %s.", holder.From, verb, name, under, list(names)).
-		about(strings.Join(ref.Path[:depth+1], ".")).warning(ref.Optional || s.isCode())
+		about(strings.Join(ref.Path[:depth+1], ".")).warning(ref.Optional || ref.Conditional || s.isCode())
 	if _, isRequest := holder.Field("webhookUrl"); isRequest && !strings.EqualFold(name, suggest.Nearest(name, names)) {
 		f.suggest("body." + name)
 	} else {

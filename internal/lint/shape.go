@@ -114,7 +114,11 @@ func checkNodeKeys(p *pass, n *node) {
 	}
 }
 
-var errorModes = []string{"stopWorkflow", "continueRegularOutput", "continueErrorOutput"}
+var (
+	errorModes = []string{"stopWorkflow", "continueRegularOutput", "continueErrorOutput"}
+	// loadedKeys are those whose type n8n checks on every save. Only its API checks the others.
+	loadedKeys = []string{"id", "name", "type", "typeVersion", "position", "parameters", "disabled"}
+)
 
 func checkNodeKey(p *pass, n *node, key string, value *jsontree.Value) {
 	switch want := patch.NodeKeyKind(key); {
@@ -122,7 +126,7 @@ func checkNodeKey(p *pass, n *node, key string, value *jsontree.Value) {
 	case want == jsontree.Missing:
 		reportNodeKey(p, n, key)
 	case value.Kind() != want:
-		p.add(invalidNode, n.at(key), "%q must be of type %s, not %s.", key, want, excerpt(value))
+		p.add(invalidNode, n.at(key), "%q must be of type %s, not %s.", key, want, excerpt(value)).warning(!slices.Contains(loadedKeys, key))
 	case key == "position" && (value.Len() != 2 || !value.Index(0).Is(jsontree.Number) || !value.Index(1).Is(jsontree.Number)):
 		p.add(invalidNode, n.at(key), `"position" must be two numbers, [x, y], not %s.`, excerpt(value))
 	case key == "onError" && !slices.Contains(errorModes, value.Str()):

@@ -16,7 +16,7 @@ var (
 	unreachable = &Rule{Code: "UNREACHABLE_NODE", Family: Structure, Severity: Warning, Unfinished: true,
 		Doc: "No trigger leads to the node, so it never runs. Only the first node of such a branch is named."}
 	responseMode = &Rule{Code: "RESPONSE_MODE_MISMATCH", Family: Structure,
-		Doc: "A trigger's `responseMode` and the Respond to Webhook nodes after it disagree. n8n publishes the workflow, then answers 500."}
+		Doc: "A trigger's `responseMode` and the Respond to Webhook nodes after it disagree. n8n publishes the workflow, then answers 500 or, in version 1, with the wrong response."}
 	missingWebhookPath = &Rule{Code: "WEBHOOK_WITHOUT_PATH", Family: Structure, Severity: Warning,
 		Doc: "A Webhook node has neither a `path` nor a `webhookId`, so n8n gives it a random URL."}
 
@@ -103,16 +103,15 @@ func checkResponseMode(p *pass, n *node, anyAhead, ownAhead int) {
 		return
 	}
 	mode, at := n.spec.Parameters().Get("responseMode"), n.at("parameters", "responseMode")
-	tolerated := !isForm && n.spec.Version < 2
 	switch {
 	case catalog.IsExpression(mode):
 	case isForm && n.spec.Version > 2.1 && anyAhead >= 0:
 		p.add(responseMode, at, "This version of the form does not support the Respond to Webhook node %q: end with a Form node instead.", p.nodes[anyAhead].name)
 	case mode.Str() == "responseNode" && anyAhead < 0:
 		f := p.add(responseMode, at, `"responseMode" is "responseNode", but no Respond to Webhook node follows. Add one, or use "lastNode" or "onReceived".`)
-		f.warning(tolerated).Unfinished = true
+		f.Unfinished = true
 	case mode.Str() != "responseNode" && mode.Str() != "streaming" && ownAhead >= 0:
 		f := p.add(responseMode, at, `%q follows, so "responseMode" must be "responseNode", not %s.`, p.nodes[ownAhead].name, excerpt(mode)).about("unused")
-		f.warning(tolerated).fixAt(FixParameterValue, Medium, f.Path, n.Parameters().Get("responseMode"), jsontree.NewString("responseNode"))
+		f.fixAt(FixParameterValue, Medium, f.Path, n.Parameters().Get("responseMode"), jsontree.NewString("responseNode"))
 	}
 }

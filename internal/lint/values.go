@@ -8,6 +8,7 @@ import (
 	"patchbay/internal/catalog"
 	"patchbay/internal/jsontree"
 	"patchbay/internal/suggest"
+	"patchbay/internal/workflow"
 )
 
 var (
@@ -150,20 +151,22 @@ func checkBoolean(p *pass, at place) {
 }
 
 func checkNumber(p *pass, at place, property *catalog.Property) {
+	// Only the editor enforces bounds, but a schedule outside them does not start.
+	lenient := at.node.Type() != workflow.TypeScheduleTrigger || at.node.spec.Version < 1.3 && strings.HasSuffix(property.Name, "Interval")
 	switch number, err := strconv.ParseFloat(strings.TrimSpace(at.value.Text()), 64); {
 	case isBlank(at.value):
 	case err != nil:
 		p.add(invalidValue, at, "%q takes a number, not %s.", at.name(), excerpt(at.value))
 	case property.Min != nil && number < *property.Min:
-		p.add(invalidValue, at, "%q is %v; the least is %v.", at.name(), number, *property.Min).warning(true)
+		p.add(invalidValue, at, "%q is %v; the least is %v.", at.name(), number, *property.Min).warning(lenient)
 	case property.Max != nil && number > *property.Max:
-		p.add(invalidValue, at, "%q is %v; the most is %v.", at.name(), number, *property.Max).warning(true)
+		p.add(invalidValue, at, "%q is %v; the most is %v.", at.name(), number, *property.Max).warning(lenient)
 	}
 }
 
 func checkCredentialChoice(p *pass, at place, property *catalog.Property) {
 	name := at.value.Str()
-	if name == "" || p.catalog == nil || p.catalog.CredentialType(name) != nil || !p.maySearch() {
+	if name == "" || p.catalog.CredentialType(name) != nil || !p.maySearch() {
 		return
 	}
 	// A community package can add credential types.
