@@ -56,7 +56,7 @@ func checkCredential(p *pass, n *node, use catalog.CredentialUse, reference *jso
 }
 
 func (p *pass) credentialChoices(credentialType string) string {
-	if p.options.Instance.Credentials == nil || !p.maySearch() {
+	if p.options.Instance.Credentials == nil || !p.options.Instance.NameCredentials || !p.maySearch() {
 		return ""
 	}
 	var choices []string

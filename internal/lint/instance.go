@@ -27,6 +27,8 @@ type Instance struct {
 	SubWorkflows map[string]SubWorkflow       // those that its nodes call, by id
 	Published    []*workflow.Workflow         // the live versions of other workflows, whose paths are taken
 	LastRun      map[string][]*jsontree.Value // the JSON of each node's items
+
+	NameCredentials bool // a finding may list the credentials that would fit
 }
 
 // Credential is a credential that exists.

@@ -4,6 +4,7 @@ package lintfile
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +14,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/natefinch/atomic"
 	"golang.org/x/text/encoding/unicode"
 
 	"patchbay/internal/jsontree"
@@ -98,34 +100,14 @@ func (f *File) Bytes() ([]byte, error) {
 // Save replaces the file that Open read in one step, so that a crash leaves it whole.
 func (f *File) Save() error {
 	content, err := f.Bytes()
-	if err == nil {
-		err = replace(f.Name, content)
+	path, linkErr := filepath.EvalSymlinks(f.Name)
+	if err = cmp.Or(err, linkErr); err == nil {
+		err = atomic.WriteFile(path, bytes.NewReader(content))
 	}
 	if err != nil {
 		return named(f.Name+": cannot write the fixes", err)
 	}
 	return nil
-}
-
-func replace(link string, content []byte) error {
-	path, err := filepath.EvalSymlinks(link)
-	if err != nil {
-		return err
-	}
-	info, err := os.Stat(path)
-	if err != nil {
-		return err
-	}
-	temporary, err := os.CreateTemp(filepath.Dir(path), ".patchbay-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(temporary.Name())
-	_, err = temporary.Write(content)
-	if err := errors.Join(err, temporary.Chmod(info.Mode()), temporary.Close()); err != nil {
-		return err
-	}
-	return os.Rename(temporary.Name(), path)
 }
 
 // InFolder lists the .json files below a folder, leaving out hidden folders and node_modules.

@@ -28,6 +28,7 @@ func instanceFacts(ctx context.Context, call *tool.Call, wf *workflow.Workflow) 
 	ctx, cancel := context.WithTimeout(ctx, factsWait)
 	defer cancel()
 	f := factFinder{call: call, wf: wf}
+	f.facts.NameCredentials = call.Policy.CheckName("n8n_manage_credentials:list") == nil
 	questions := []struct {
 		subject string
 		ask     func(context.Context) error
@@ -58,9 +59,6 @@ type factFinder struct {
 func (f *factFinder) credentials(ctx context.Context) error {
 	if !slices.ContainsFunc(f.wf.Nodes(), func(n workflow.Node) bool { return n.Credentials().Len() > 0 }) {
 		return nil
-	}
-	if err := f.call.Policy.CheckName("n8n_manage_credentials:list"); err != nil {
-		return err
 	}
 	known := map[string]lint.Credential{}
 	for credential, err := range f.call.Instance.API.Credentials(ctx) {
@@ -116,9 +114,6 @@ func (f *factFinder) takenPaths(ctx context.Context) error {
 
 func (f *factFinder) lastRun(ctx context.Context) error {
 	const itemsSampled = 20
-	if err := f.call.Policy.CheckName("n8n_executions:get"); err != nil {
-		return err
-	}
 	api := f.call.Instance.API
 	page, err := api.ListExecutions(ctx, n8n.ExecutionFilter{WorkflowID: f.wf.ID(), Status: execution.StatusSuccess}, n8n.PageRequest{Limit: 1})
 	if err != nil || len(page.Data) == 0 {
