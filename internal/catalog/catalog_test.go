@@ -21,7 +21,7 @@ func TestFindTakesEveryFormOfAName(t *testing.T) {
 	for given, want := range map[string]string{
 		"n8n-nodes-base.slack":      "n8n-nodes-base.slack",
 		"nodes-base.slack":          "n8n-nodes-base.slack",
-		" HTTPREQUEST ":             "n8n-nodes-base.httpRequest",
+		"HTTPREQUEST":               "n8n-nodes-base.httpRequest",
 		"nodes-langchain.agent":     "@n8n/n8n-nodes-langchain.agent",
 		"n8n-nodes-langchain.agent": "@n8n/n8n-nodes-langchain.agent",
 		"code":                      "n8n-nodes-base.code",

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"iter"
+	"slices"
 	"strings"
 
 	"patchbay/internal/jsontree"
@@ -55,8 +56,8 @@ func (l *Level) Value(c *Condition) *jsontree.Value { return l.scope.value(c) }
 
 // Shown returns the property with that name that shows, or nil. Of several, the last counts.
 func (l *Level) Shown(name string) *Property {
-	for i := len(l.Properties) - 1; i >= 0; i-- {
-		if p := l.Properties[i]; p.Name == name && l.Shows(p.Display) {
+	for _, p := range slices.Backward(l.Properties) {
+		if p.Name == name && l.Shows(p.Display) {
 			return p
 		}
 	}

@@ -10,9 +10,9 @@ import (
 	"patchbay/internal/jsontree"
 )
 
-func choose(t testing.TB, name string, version float64, operation string) *Subject {
+func choose(t testing.TB, name, operation string) *Subject {
 	t.Helper()
-	s, err := Choose(catalog.Embedded(), catalog.Embedded().Find(name), version, "", operation)
+	s, err := Choose(catalog.Embedded(), catalog.Embedded().Find(name), 0, "", operation)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -64,6 +64,20 @@ func TestEveryOperationHasASmallReplyAndAValidExample(t *testing.T) {
 	}
 }
 
+func TestExamplesOfOlderVersionsAreValidToo(t *testing.T) {
+	for _, name := range catalog.Embedded().Names() {
+		nodeType := catalog.Embedded().Type(name)
+		for _, version := range nodeType.Versions {
+			for _, op := range operationsOrOne(nodeType, version) {
+				example := (&Subject{Type: nodeType, Version: version}).example(op)
+				for _, issue := range nodeType.Node(version, example.Parameters).Issues() {
+					t.Errorf("%s %v %s: %s in %s", name, version, op, issue.Message, example.Parameters)
+				}
+			}
+		}
+	}
+}
+
 func TestTheStandardReplyHoldsWhatAnOperationNeeds(t *testing.T) {
 	for _, c := range []struct {
 		name, operation string
@@ -80,7 +94,7 @@ func TestTheStandardReplyHoldsWhatAnOperationNeeds(t *testing.T) {
 		{"slackTool", "post", []string{"$fromAI", `"outputs":["ai_tool"]`, "descriptionType"}, nil},
 		{"merge", "append", []string{"has no operation", `"portsDependOn":["numberInputs"]`}, nil},
 	} {
-		info := choose(t, c.name, 0, c.operation).Standard()
+		info := choose(t, c.name, c.operation).Standard()
 		reply := text(t, info)
 		if len(reply) > Budget || info.Truncated {
 			t.Errorf("%s %s: %d bytes, cut: %v", c.name, c.operation, len(reply), info.Truncated)
@@ -137,11 +151,11 @@ func TestFindProperties(t *testing.T) {
 		{"httpRequest", "notion", `{"value":"notionApi"}`},
 		{"slack", "unfurl_links", `"showWhen":{"operation":["post","schedule"],"resource":"message"}`},
 	} {
-		if reply := text(t, choose(t, c[0], 0, "").FindProperties(c[1], 20, 16_000)); !strings.Contains(reply, c[2]) {
+		if reply := text(t, choose(t, c[0], "").FindProperties(c[1], 20, 16_000)); !strings.Contains(reply, c[2]) {
 			t.Errorf("%s %q: %s", c[0], c[1], reply)
 		}
 	}
-	if few := choose(t, "slack", 0, "").FindProperties("id", 2, 16_000); len(few.Matches) != 2 || !few.Truncated {
+	if few := choose(t, "slack", "").FindProperties("id", 2, 16_000); len(few.Matches) != 2 || !few.Truncated {
 		t.Errorf("a limit of 2 gives %s", text(t, few))
 	}
 }
@@ -176,7 +190,7 @@ func TestEveryModeOfEveryTypeFitsInAReply(t *testing.T) {
 		if summary.VariantOf != "" {
 			continue
 		}
-		s := choose(t, summary.Name, 0, "")
+		s := choose(t, summary.Name, "")
 		upgrade, err := s.UpgradeFrom(s.Type.Versions[0])
 		if err != nil {
 			t.Fatal(err)
@@ -197,6 +211,6 @@ func TestPlainText(t *testing.T) {
 
 func BenchmarkUncachedReply(b *testing.B) {
 	for b.Loop() {
-		choose(b, "slack", 0, "post").Standard()
+		choose(b, "slack", "post").Standard()
 	}
 }

@@ -45,7 +45,8 @@ func fill(node *catalog.Node, values *jsontree.Value, levelOf func() *catalog.Le
 		level := levelOf()
 		resolved := level.Resolve()
 		i := slices.IndexFunc(level.Properties, func(p *catalog.Property) bool {
-			return values.Get(p.Name) == nil && level.Shows(p.Display) && needsValue(level, p, resolved.Get(p.Name))
+			current := resolved.Get(p.Name) // n8n validates its type even by a hidden property of the same name
+			return values.Get(p.Name) == nil && (!p.Validates(current) || level.Shows(p.Display) && needsValue(level, p, current))
 		})
 		if i < 0 {
 			return
@@ -64,7 +65,7 @@ func needsValue(level *catalog.Level, p *catalog.Property, current *jsontree.Val
 		mode := p.Mode(current.Get("mode").Str())
 		return p.Required && p.IsEmpty(current) || mode != nil && !mode.Accepts(current.Get("value").Text())
 	default:
-		return p.Required && (p.IsEmpty(current) || current.Str() == catalog.Sample) || !p.Validates(current)
+		return p.Required && (p.IsEmpty(current) || current.Str() == catalog.Sample)
 	}
 }
 
@@ -160,6 +161,8 @@ func sampleScalar(level *catalog.Level, p *catalog.Property) *jsontree.Value {
 	switch v := placeholder(p); {
 	case p.Type == catalog.DateTime:
 		return jsontree.NewString("={{ $now }}")
+	case p.ValidateType == "string-alphanumeric":
+		return jsontree.NewString("my_" + p.Name)
 	case p.Name == "pythonCode":
 		return jsontree.NewString("return _items")
 	case p.Editor == "codeNodeEditor" || p.Editor == "jsEditor":

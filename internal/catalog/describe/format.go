@@ -192,15 +192,15 @@ func matchesRows(p *catalog.Property) bool {
 func filterFormat(n *catalog.Node) *jsontree.Value {
 	common := catalog.FilterOperators[0].Unary
 	var types []string
-	remark := "operation, by type. All: " + strings.Join(common, "|")
+	lists := []string{"all: " + strings.Join(common, "|")}
 	for _, set := range catalog.FilterOperators {
 		types = append(types, set.Type)
 		own := slices.DeleteFunc(slices.Concat(set.Unary, set.Binary), func(name string) bool { return slices.Contains(common, name) })
 		if len(own) > 0 {
-			remark += "; " + set.Type + ": " + strings.Join(own, "|")
+			lists = append(lists, set.Type+": "+strings.Join(own, "|"))
 		}
 	}
-	remark += ". Those for all types, true and false take singleValue true and no rightValue."
+	remark := "operation, by type. " + strings.Join(lists, "; ") + ". Those for all types, true and false take singleValue true and no rightValue."
 	return jsontree.MustParse(fmt.Sprintf(`{"options":{"caseSensitive":true,"typeValidation":"strict|loose","version":%d},"combinator":"and|or",`+
 		`"conditions":[{"leftValue":"any","operator":{"type":%q,"operation":"string",%q:%q},"rightValue":"any"}]}`,
 		filterVersion(n), strings.Join(types, "|"), remarkKey, remark))

@@ -134,7 +134,7 @@ func (u *Upgrade) clip(changes []Change) []Change {
 	listed := slices.Clone(changes[:min(len(changes), most)])
 	for i, c := range listed {
 		if len(c.Operations) > mostOperations && c.Property != "operation" {
-			listed[i].Operations = append(c.Operations[:mostOperations:mostOperations], "…")
+			listed[i].Operations = slices.Concat(c.Operations[:mostOperations], []string{"…"})
 			u.Truncated = true
 		}
 	}

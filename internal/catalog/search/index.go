@@ -171,7 +171,7 @@ func (b *builder) addPhrase(text string, weight float32, isName bool) {
 	wordWeight := weight
 	if weight == inOtherName && strings.Contains(strings.TrimSpace(text), " ") {
 		wordWeight = inTask // one word of "web request" does not name the node
-	} else if weight == inLabel && strings.Count(strings.TrimSpace(text), " ") > 2 {
+	} else if weight == inLabel && strings.Count(strings.TrimSpace(text), " ") > 1 {
 		wordWeight = inLongLabel
 	}
 	terms := b.addWords(text, wordWeight)
