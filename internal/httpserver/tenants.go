@@ -72,7 +72,8 @@ func (t *tenants) choose(header http.Header) (_ *tenant, release func(), err err
 
 func (t *tenants) open(named config.N8N) (*tenant, error) {
 	i := instance.New(instance.Options{
-		Config: t.operator.Config.ForTenant(named), Store: t.operator.Store, Transport: t.guarded, Reserved: t.reserved,
+		Config: t.operator.Config.ForTenant(named), Store: t.operator.Store, Transport: t.guarded,
+		Reserved: t.reserved, Templates: t.operator.Templates,
 	})
 	if err := i.Ready(); err != nil {
 		i.Close()
