@@ -154,9 +154,9 @@ func (w *walker) chain(expression ast.Expression, how use) *Ref {
 		}
 		return ref
 	case *ast.DotExpression:
-		ref := w.chain(e.Left, how)
+		ref, key := w.chain(e.Left, how), w.property(e.Identifier.Name.String())
 		if ref != nil {
-			ref.field(e.Identifier.Name.String(), w.spanOf(&e.Identifier))
+			ref.field(key, w.spanOf(&e.Identifier))
 		}
 		return ref
 	case *ast.BracketExpression:
@@ -167,6 +167,14 @@ func (w *walker) chain(expression ast.Expression, how use) *Ref {
 		w.expression(expression, plain)
 		return nil
 	}
+}
+
+// property notes the use of a property's name, and returns it.
+func (w *walker) property(name string) string {
+	if !w.inCode && w.script.Blocked == "" && isBlocked(name) {
+		w.script.Blocked = name
+	}
+	return name
 }
 
 func (w *walker) variable(identifier *ast.Identifier) *Ref {
@@ -199,6 +207,7 @@ func (w *walker) isN8nVariable(name string) bool {
 func (w *walker) bracket(e *ast.BracketExpression, how use) *Ref {
 	ref := w.chain(e.Left, how)
 	key := w.literal(e.Member)
+	w.property(key.text)
 	w.expression(e.Member, plain)
 	switch {
 	case ref == nil:
@@ -216,7 +225,7 @@ func (w *walker) call(e *ast.CallExpression, how use) *Ref {
 		first = w.literal(e.ArgumentList[0])
 	}
 	if member, ok := e.Callee.(*ast.DotExpression); ok {
-		ref, name := w.chain(member.Left, how), member.Identifier.Name.String()
+		ref, name := w.chain(member.Left, how), w.property(member.Identifier.Name.String())
 		w.methodArguments(ref, name, e.ArgumentList)
 		if ref != nil {
 			ref.method(name, first)

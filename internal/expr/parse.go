@@ -23,6 +23,8 @@ type Script struct {
 	// Err is the first syntax error. JavaScript that does not parse adds to Refs
 	// only the node names that a plain search finds.
 	Err *SyntaxError
+	// Blocked is the first property that an expression reads and n8n's sandbox refuses.
+	Blocked string
 	// TooLarge is set if a piece of over MaxScript bytes was searched, not parsed.
 	TooLarge bool
 }

@@ -43,7 +43,7 @@ func (s *scanner) access(ref *Ref) bool {
 			key, at, ok = s.digit()
 		}
 		ref.field(key, at)
-		return ok && s.take(']')
+		return ok && s.take(']') && !isBlocked(key)
 	}
 	if !s.take('.') {
 		return false
@@ -51,11 +51,11 @@ func (s *scanner) access(ref *Ref) bool {
 	key, at := s.word()
 	if !s.take('(') {
 		ref.field(key, at)
-		return key != ""
+		return key != "" && !isBlocked(key)
 	}
 	first, ok := s.soleArgument()
 	ref.method(key, first)
-	return ok && key != ""
+	return ok && key != "" && !isBlocked(key)
 }
 
 // soleArgument reads the rest of a call that has one plain string, or nothing.

@@ -29,3 +29,16 @@ var expressionGlobals = []string{
 }
 
 func isExpressionGlobal(name string) bool { return slices.Contains(expressionGlobals, name) }
+
+// isBlocked reports whether the sandbox of expressions refuses a property, even as a field of an item.
+func isBlocked(property string) bool {
+	switch property {
+	case "__proto__", "prototype", "constructor", "getPrototypeOf", "setPrototypeOf", "getOwnPropertyDescriptor",
+		"getOwnPropertyDescriptors", "defineProperty", "defineProperties", "mainModule", "binding", "_linkedBinding",
+		"_load", "prepareStackTrace", "__lookupGetter__", "__lookupSetter__", "__defineGetter__", "__defineSetter__",
+		"caller", "callee", "arguments", "getBuiltinModule", "dlopen", "execve", "loadEnvFile":
+		return true
+	default:
+		return false
+	}
+}

@@ -18,6 +18,8 @@ var (
 		Doc: "A value starts with `=`, but its JavaScript is not inside `{{ }}`, so n8n passes it on as text."}
 	expressionSyntax = &Rule{Code: "EXPRESSION_SYNTAX", Family: Expressions,
 		Doc: "An expression is not JavaScript. The node fails. An expression ends at the first `}}`, even inside an object or a string."}
+	blockedProperty = &Rule{Code: "EXPRESSION_BLOCKED", Family: Expressions,
+		Doc: "An expression reads a property that n8n's sandbox refuses, such as `arguments`, `caller` or `constructor`, even as a field of an item. The node fails."}
 	codeSyntax = &Rule{Code: "CODE_SYNTAX", Family: Expressions,
 		Doc: "JavaScript Code does not parse, or declares a name twice. The node fails. Python's syntax is not checked."}
 	codeMode = &Rule{Code: "CODE_WRONG_MODE", Family: Expressions,
@@ -27,7 +29,7 @@ var (
 	scriptTooLarge = &Rule{Code: "SCRIPT_NOT_CHECKED", Family: Expressions, Severity: Warning,
 		Doc: "An expression or piece of Code of over 1 MiB is not parsed."}
 
-	expressionRules = []*Rule{missingEquals, missingBraces, expressionSyntax, codeSyntax, codeMode, unknownVariable, scriptTooLarge}
+	expressionRules = []*Rule{missingEquals, missingBraces, expressionSyntax, blockedProperty, codeSyntax, codeMode, unknownVariable, scriptTooLarge}
 )
 
 // checkTexts checks every string in a value that n8n keeps as it is given.
@@ -126,6 +128,9 @@ func checkSource(p *pass, at place, language expr.Language) {
 	}
 	if script.TooLarge {
 		p.add(scriptTooLarge, at, "JavaScript of over %d bytes is not checked.", expr.MaxScript)
+	}
+	if script.Blocked != "" {
+		p.add(blockedProperty, at, "n8n refuses the property %q in an expression: read it in a Code node.", script.Blocked)
 	}
 	if script.Err != nil {
 		reportSyntax(p, s, script.Err)

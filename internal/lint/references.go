@@ -80,7 +80,7 @@ func checkNodeReference(p *pass, s source, ref expr.Ref, all []expr.Ref) bool {
 	if reason == "" {
 		return true
 	}
-	if !slices.ContainsFunc(all, func(r expr.Ref) bool { return r.Member == "isExecuted" }) {
+	if !slices.ContainsFunc(all, func(r expr.Ref) bool { return r.Member == "isExecuted" && (r.Node == ref.Node || ref.Conditional) }) {
 		p.add(notYetRun, s.at, "%q %s.", ref.Node, reason).about(target.key()).warning(!certain)
 	}
 	return false
