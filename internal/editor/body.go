@@ -24,7 +24,7 @@ func (w *write) buildUpdate() error {
 		return nil
 	}
 	if w.features.SettingsDefaults {
-		for _, kept := range w.edited.Settings().Pick("availableInMCP", "callerPolicy").Members() {
+		for _, kept := range w.edited.Settings().Pick(mcpSetting, "callerPolicy").Members() {
 			settings.Set(kept.Key, kept.Value)
 		}
 	}
@@ -52,8 +52,8 @@ func changedParts(before, after *workflow.Workflow) *jsontree.Value {
 	return parts
 }
 
-// addOptional adds the parts that this n8n takes. Pinned data changes only as a
-// side effect, so where it cannot be written it stays, and the edit goes ahead.
+// addOptional adds the parts that this n8n takes. One that it does not take stops
+// the edit only if it was asked for, not if it merely follows a rename or a rollback.
 func (w *write) addOptional(parts *jsontree.Value) error {
 	takes := map[string]bool{
 		"description": w.features.Description, "pinData": w.features.Description,
@@ -63,9 +63,9 @@ func (w *write) addOptional(parts *jsontree.Value) error {
 		switch {
 		case takes[part.Key]:
 			w.body.Set(part.Key, part.Value)
-		case part.Key == "pinData":
-			w.edited.Root.Set("pinData", w.before.Root.Get("pinData"))
-			w.result.warn("this n8n does not let its API write pinned data, so that was left as it was")
+		case part.Key == "pinData" || w.cause == CauseRollback:
+			w.edited.Root.Set(part.Key, w.before.Root.Get(part.Key))
+			w.result.warn("the Public API of this n8n cannot write a workflow's %s, so that was left as it was", part.Key)
 		default:
 			return fault.New(fault.NotSupported, "the Public API of this n8n cannot write a workflow's %s", part.Key).
 				WithHint("Leave it out, or upgrade n8n.")

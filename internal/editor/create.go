@@ -43,7 +43,7 @@ func (e *Editor) Create(ctx context.Context, req CreateRequest, def patch.Defini
 	if err != nil {
 		return nil, err
 	}
-	return e.create(ctx, req, edit)
+	return e.create(ctx, req, edit, "")
 }
 
 func blankWorkflow() *workflow.Workflow {
@@ -51,8 +51,8 @@ func blankWorkflow() *workflow.Workflow {
 }
 
 // create is the write path for a workflow that has nothing to lock, read or snapshot yet.
-func (e *Editor) create(ctx context.Context, req CreateRequest, edit *patch.Result) (*Result, error) {
-	w := &write{Editor: e, Request: Request{Force: req.Force, SaveErrors: req.SaveErrors}, before: blankWorkflow(), edited: edit.Workflow, actions: edit.Actions}
+func (e *Editor) create(ctx context.Context, req CreateRequest, edit *patch.Result, cause Cause) (*Result, error) {
+	w := &write{Editor: e, cause: cause, Request: Request{Force: req.Force, SaveErrors: req.SaveErrors}, before: blankWorkflow(), edited: edit.Workflow, actions: edit.Actions}
 	w.actions.Publish, w.result.Warnings = req.Publish, edit.Warnings
 	var err error
 	if w.features, err = e.client.Features(ctx); err != nil {

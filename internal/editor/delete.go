@@ -59,6 +59,7 @@ func (e *Editor) Delete(ctx context.Context, req Request, permanent bool) (*Remo
 	if err := e.confirmRemoval(ctx, before, removal, permanent, remove(ctx, before)); err != nil {
 		return nil, err
 	}
+	e.awaitStop(ctx, before)
 	return removal, nil
 }
 

@@ -5,9 +5,11 @@ package editor
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 	"time"
 
+	"patchbay/internal/bridge"
 	"patchbay/internal/catalog"
 	"patchbay/internal/fault"
 	"patchbay/internal/n8n"
@@ -99,6 +101,7 @@ func (e *Editor) afterwards(ctx context.Context) (context.Context, context.Cance
 
 // mayHaveLanded reports whether a failed write may have been carried out, or may still be.
 func mayHaveLanded(err error) bool {
-	status := fault.Status(err)
-	return !n8n.NeverSent(err) && !fault.Is(err, fault.NotSupported) && (status == 0 || status >= 500)
+	failed := fault.From(err)
+	refused := slices.Contains([]fault.Code{fault.NotSupported, n8n.CodeRequest, bridge.CodeNotExposed, bridge.CodeToolFailed}, failed.Code)
+	return !refused && !n8n.NeverSent(err) && (failed.Status == 0 || failed.Status >= 500)
 }

@@ -9,9 +9,6 @@ import (
 	"patchbay/internal/workflow"
 )
 
-// MaxOperations is the most operations that Patch takes at once.
-const MaxOperations = 1000
-
 // Request says which workflow to write, and how.
 type Request struct {
 	ID                string
@@ -42,8 +39,8 @@ const (
 
 // Patch applies operations to the stored workflow.
 func (e *Editor) Patch(ctx context.Context, req Request, operations []patch.Operation) (*Result, error) {
-	if len(operations) > MaxOperations {
-		return nil, fault.New(fault.TooLarge, "there are %d operations; the limit is %d", len(operations), MaxOperations).
+	if len(operations) > patch.MaxOperations {
+		return nil, fault.New(fault.TooLarge, "there are %d operations; the limit is %d", len(operations), patch.MaxOperations).
 			WithHint("Send them in several calls, or use n8n_update_full_workflow.")
 	}
 	return e.Edit(ctx, req, CausePatch, func(*workflow.Workflow) ([]patch.Operation, error) { return operations, nil })
@@ -71,14 +68,14 @@ func (e *Editor) Update(ctx context.Context, req Request, def patch.Definition) 
 // Expose turns on the setting "Available in MCP" and publishes no draft. The
 // warnings tell of anything else that n8n changed on the way.
 func (e *Editor) Expose(ctx context.Context, id string) (warnings []string, err error) {
-	def := patch.Definition{Settings: jsontree.MustParse(`{"availableInMCP":true}`)}
+	def := patch.Definition{Settings: jsontree.NewObject(jsontree.Member{Key: mcpSetting, Value: jsontree.NewBool(true)})}
 	result, err := e.write(ctx, &write{Request: Request{ID: id}, cause: CauseExpose, edit: func(stored *workflow.Workflow) (*patch.Result, error) {
 		return patch.Define(stored, def, e.catalog())
 	}})
 	if err != nil {
 		return nil, err
 	}
-	if !result.After.Settings().Get("availableInMCP").Bool() {
+	if !result.After.Settings().Get(mcpSetting).Bool() {
 		return nil, fault.New(fault.NotSupported, "n8n accepted the setting availableInMCP but did not store it").
 			WithHint(`Turn on "Available in MCP" in the workflow's settings in n8n.`)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"slices"
 	"time"
 
 	"patchbay/internal/fault"
@@ -103,15 +104,10 @@ func (h *History) describe(snap store.Snapshot) Version {
 // Get returns a version with its workflow. The id 0 means the newest.
 func (h *History) Get(ctx context.Context, id int64) (Version, *workflow.Workflow, error) {
 	if id == 0 {
-		newest, _, err := h.List(ctx, 1, 0)
-		if err != nil {
+		var err error
+		if id, err = h.newest(ctx); err != nil {
 			return Version{}, nil, err
 		}
-		if len(newest) == 0 {
-			return Version{}, nil, fault.New(fault.NotFound, "workflow %s has no local version", h.WorkflowID).
-				WithHint("One is stored before each write through Patchbay. For n8n's own history, use source native.")
-		}
-		id = newest[0].ID
 	}
 	snap, body, err := h.editor.store.Snapshot(ctx, h.visible.Instance, id)
 	if err != nil {
@@ -122,6 +118,19 @@ func (h *History) Get(ctx context.Context, id int64) (Version, *workflow.Workflo
 	}
 	wf, err := workflow.Parse(body)
 	return h.describe(snap), wf, err
+}
+
+// newest passes over the snapshots of consents, which no rollback undoes.
+func (h *History) newest(ctx context.Context) (int64, error) {
+	versions, _, err := h.List(ctx, store.SnapshotsKept, 0)
+	if err != nil {
+		return 0, err
+	}
+	if len(versions) == 0 {
+		return 0, fault.New(fault.NotFound, "workflow %s has no local version", h.WorkflowID).
+			WithHint("One is stored before each write through Patchbay. For n8n's own history, use source native.")
+	}
+	return versions[max(0, slices.IndexFunc(versions, func(v Version) bool { return v.Trigger != CauseExpose }))].ID, nil
 }
 
 // Delete removes one version.

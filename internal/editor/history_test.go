@@ -26,6 +26,17 @@ func TestRollbackSavesADraftAndCanBeUndone(t *testing.T) {
 	equal(t, b.causes(), []Cause{CauseRollback, CauseRollback, CausePatch})
 }
 
+func TestRollbackUndoesTheLastEditAndNotAConsent(t *testing.T) {
+	b := newBench(t, n8ntest.Current)
+	b.patch(draft, setV2)
+	if _, err := b.Expose(t.Context(), "w"); err != nil {
+		t.Fatal(err)
+	}
+	contains(t, b.rollBack(draft, 0).Warnings[0], mcpSetting)
+	equal(t, code(b.stored()), "return [{v:1}]")
+	equal(t, b.stored().Settings().Get(mcpSetting).Bool(), true)
+}
+
 func TestDeleteCanBeUndone(t *testing.T) {
 	b := newLiveBench(t, n8ntest.Current)
 	removal, err := b.Delete(t.Context(), draft, false)

@@ -75,6 +75,20 @@ func (w *write) poll(ctx context.Context, started func(context.Context) bool) bo
 	return true
 }
 
+// awaitStop gives n8n a moment to close the webhooks of a workflow that has just left production.
+func (e *Editor) awaitStop(ctx context.Context, before *workflow.Workflow) {
+	if !before.Active() {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, maxSettle)
+	defer cancel()
+	for {
+		if registered, _ := e.listening(ctx, before.Published()); registered == 0 || !pause(ctx, pollInterval) {
+			return
+		}
+	}
+}
+
 func (w *write) countChanged(ctx context.Context) bool {
 	stored, err := w.client.GetWorkflow(ctx, w.ID)
 	return err == nil && triggerCount(stored) > 0 && triggerCount(stored) != triggerCount(w.before)

@@ -24,6 +24,16 @@ func TestOurOwnDraftsPublishWithoutAQuestion(t *testing.T) {
 	}
 }
 
+func TestASaveDuringATagChangeIsNotPublished(t *testing.T) {
+	b := newLiveBench(t, n8ntest.Current, `"staticData"`, `"tags":[{"id":"1","name":"old"}],"staticData"`)
+	b.n8n.Handle("PUT /api/v1/workflows/w/tags", func(w http.ResponseWriter, _ *http.Request) {
+		b.colleagueSaves(b.stored())
+		n8ntest.Reply(w, http.StatusOK, []string{})
+	})
+	_, _ = b.Patch(t.Context(), publish, operations(`{"type":"removeTag","tag":"old"}`))
+	equal(t, b.stored().DraftDiffers(), true)
+}
+
 func TestAColleaguesDraftIsNotPublishedUnseen(t *testing.T) {
 	b := newLiveBench(t, n8ntest.Current)
 	b.colleagueSaves(b.stored())
@@ -103,7 +113,7 @@ func TestAnOldN8nKeepsPinnedDataThatItCannotWrite(t *testing.T) {
 	b := newBench(t, n8ntest.Old, `"staticData"`, `"pinData":{"Code":[]},"staticData"`)
 	result := b.patch(draft, `{"type":"updateNode","name":"Code","updates":{"name":"Renamed"}}`)
 	equal(t, b.stored().Root.Get("pinData").Keys(), []string{"Code"})
-	contains(t, result.Warnings[0], "pinned data")
+	contains(t, result.Warnings[0], "pinData")
 }
 
 func TestExposePublishesNoDraft(t *testing.T) {

@@ -1,6 +1,7 @@
 package editor
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"slices"
@@ -45,9 +46,9 @@ func (w *write) readBack(ctx context.Context, reply *workflow.Workflow, sendErr 
 		w.dropSnapshotAfter(ctx, sendErr)
 		return nil, sendErr
 	}
-	ours := after
-	if reply != nil {
-		ours = reply
+	ours := cmp.Or(reply, after)
+	if reply == nil && w.body == nil {
+		ours = w.before
 	}
 	followed := after.VersionID() != ours.VersionID()
 	if sendErr == nil && kept < len(asked) && (followed || after.UpdatedAt() != ours.UpdatedAt() || len(since) > 1) {

@@ -29,7 +29,8 @@ type Result struct {
 	Published    bool            `json:"published,omitzero"` // by this write
 	Verified     *bool           `json:"verified,omitzero"`  // that its triggers have started
 	LiveAtOnce   []string        `json:"liveAtOnce,omitempty"`
-	Changes      *jsontree.Value `json:"changes,omitzero"` // a workflow.Diff, cut to size
+	ProjectID    string          `json:"projectId,omitempty"` // after a transfer
+	Changes      *jsontree.Value `json:"changes,omitzero"`    // a workflow.Diff, cut to size
 	Findings     []Finding       `json:"findings,omitempty"`
 	SnapshotID   int64           `json:"snapshotId,omitzero"` // a rollback to it undoes the write
 	Overwritten  []OtherSave     `json:"overwritten,omitempty"`

@@ -17,15 +17,15 @@ func (h *History) Rollback(ctx context.Context, req Request, id int64) (result *
 	}
 	req.ID = h.WorkflowID
 	result, err = h.editor.write(ctx, &write{Request: req, cause: CauseRollback, edit: func(stored *workflow.Workflow) (*patch.Result, error) {
-		version, snapshot, err := h.Get(ctx, id) // under the lock, so that "the newest" is that of the last write
-		if id == 0 && stored.Archived() && version.Trigger != CauseArchive && (err == nil || fault.Is(err, fault.NotFound)) {
-			return &patch.Result{Workflow: stored.Clone()}, nil // it was archived in n8n: only bring it back
+		if id == 0 && stored.Archived() { // the last thing that happened to it was the archiving
+			return &patch.Result{Workflow: stored.Clone()}, nil
 		}
+		version, snapshot, err := h.Get(ctx, id) // under the lock, so that "the newest" is that of the last write
 		if err != nil {
 			return nil, err
 		}
 		restored = version
-		return &patch.Result{Workflow: restore(stored, snapshot)}, nil
+		return restore(stored, snapshot), nil
 	}})
 	return result, restored, err
 }
@@ -38,15 +38,18 @@ func (h *History) recreate(ctx context.Context, req Request, id int64) (*Result,
 	if err != nil {
 		return nil, version, err
 	}
-	wf := restore(blankWorkflow(), snapshot)
-	wf.Root.Set("staticData", snapshot.Root.Get("staticData")) // so that a polling trigger goes on where it stopped
-	create := CreateRequest{ProjectID: teamProject(snapshot), Publish: req.Publish, Force: req.Force, SaveErrors: true}
-	result, err := h.editor.create(ctx, create, &patch.Result{Workflow: wf})
+	edit := restore(blankWorkflow(), snapshot)
+	edit.Workflow.Root.Set("staticData", snapshot.Root.Get("staticData")) // so that a polling trigger goes on where it stopped
+	create := CreateRequest{Publish: req.Publish, Force: req.Force, SaveErrors: true}
+	if project := owner(snapshot).Get("project"); project.Get("type").Str() == "team" {
+		create.ProjectID = project.Get("id").Str()
+	}
+	result, err := h.editor.create(ctx, create, edit, CauseRollback)
 	return result, version, err
 }
 
 // restore returns a copy of stored with the content of a snapshot.
-func restore(stored, snapshot *workflow.Workflow) *workflow.Workflow {
+func restore(stored, snapshot *workflow.Workflow) *patch.Result {
 	root := stored.Root.Without()
 	for _, key := range []string{"name", "description", "nodes", "connections", "nodeGroups", "pinData"} {
 		root.Set(key, snapshot.Root.Get(key))
@@ -57,17 +60,21 @@ func restore(stored, snapshot *workflow.Workflow) *workflow.Workflow {
 		tags.Append(tag.Pick("name")) // a tag of that name may have another id by now
 	}
 	root.Set("tags", tags)
-	return workflow.New(root)
+	edit := &patch.Result{Workflow: workflow.New(root)}
+	if stored.Settings().Get(mcpSetting).Bool() != snapshot.Settings().Get(mcpSetting).Bool() {
+		edit.Warnings = []string{"a rollback does not change the setting " + mcpSetting + ", which differs in that version"}
+	}
+	return edit
 }
 
-// teamProject returns the project that owned a workflow, or "" for a personal one.
-func teamProject(wf *workflow.Workflow) string {
+// owner returns the entry of a workflow's shares that names its project, or nil.
+func owner(wf *workflow.Workflow) *jsontree.Value {
 	for _, share := range wf.Root.Get("shared").Items() {
-		if share.Get("role").Str() == "workflow:owner" && share.Get("project", "type").Str() == "team" {
-			return share.Get("projectId").Str()
+		if share.Get("role").Str() == "workflow:owner" {
+			return share
 		}
 	}
-	return ""
+	return nil
 }
 
 // RestoreNative makes a version of n8n's own history the draft. send has n8n do

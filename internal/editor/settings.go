@@ -17,20 +17,24 @@ type setting struct {
 	unset   string // JSON that takes the place of a removed value: n8n merges settings, and removes few
 }
 
-const removes = `"DEFAULT"`
+const (
+	removes    = `"DEFAULT"`
+	noTimeout  = "-1" // n8n removes a timeout that equals its own default, which this is
+	mcpSetting = "availableInMCP"
+)
 
 var settings = []setting{
 	{"executionOrder", jsontree.String, "v0 v1", `"v0"`},
 	{"timezone", jsontree.String, "", removes},
 	{"errorWorkflow", jsontree.String, "", removes},
-	{"executionTimeout", jsontree.Number, "", "-1"},
+	{"executionTimeout", jsontree.Number, "", noTimeout},
 	{"saveDataErrorExecution", jsontree.String, "all none", `"all"`},
 	{"saveDataSuccessExecution", jsontree.String, "all none", `"all"`},
 	{"saveManualExecutions", jsontree.Bool, "", "true"},
 	{"saveExecutionProgress", jsontree.Bool, "", "false"},
 	{"callerPolicy", jsontree.String, "any none workflowsFromAList workflowsFromSameOwner", `"workflowsFromSameOwner"`},
 	{"callerIds", jsontree.String, "", `""`},
-	{"availableInMCP", jsontree.Bool, "", "false"},
+	{mcpSetting, jsontree.Bool, "", "false"},
 	{"timeSavedMode", jsontree.String, "fixed dynamic", `"fixed"`},
 	{"timeSavedPerExecution", jsontree.Number, "", "0"},
 	{"redactionPolicy", jsontree.String, "none non-manual manual-only all", `"none"`},
@@ -56,8 +60,8 @@ func (r *Result) changedSettings(stored, wanted *jsontree.Value, force bool) (*j
 		known, ok := settingNamed(old.Key)
 		switch {
 		case wanted.Get(old.Key) != nil:
-		case known.unset == removes:
-			changed.Set(old.Key, jsontree.MustParse(removes))
+		case known.unset == removes || known.unset == noTimeout:
+			changed.Set(old.Key, jsontree.MustParse(known.unset))
 		case ok:
 			wanted.Set(old.Key, jsontree.MustParse(known.unset))
 		default:
@@ -72,6 +76,9 @@ func (r *Result) changedSettings(stored, wanted *jsontree.Value, force bool) (*j
 			wanted.Set(m.Key, stored.Get(m.Key))
 			r.warn("n8n's API does not write the setting %s", m.Key)
 		default:
+			if known, ok := settingNamed(m.Key); ok {
+				m.Value.Replace(jsontree.Coerce(m.Value, known.kind))
+			}
 			if err := checkSetting(m); err != nil && !force {
 				return nil, err
 			}
@@ -114,6 +121,6 @@ func restorableSettings(snapshot, stored *jsontree.Value) *jsontree.Value {
 			restored.Set(m.Key, m.Value)
 		}
 	}
-	restored.Set("availableInMCP", stored.Get("availableInMCP"))
+	restored.Set(mcpSetting, stored.Get(mcpSetting))
 	return restored
 }

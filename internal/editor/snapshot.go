@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"time"
 
-	"patchbay/internal/bridge"
 	"patchbay/internal/fault"
 	"patchbay/internal/jsontree"
 	"patchbay/internal/store"
@@ -60,8 +59,7 @@ func (e *Editor) snapshot(ctx context.Context, wf *workflow.Workflow, cause Caus
 // dropSnapshotAfter removes the snapshot of a write that n8n refused, so that
 // the newest one stays that of the last real change.
 func (w *write) dropSnapshotAfter(ctx context.Context, sendErr error) {
-	unclear := mayHaveLanded(sendErr) && !fault.Is(sendErr, bridge.CodeNotExposed)
-	if !unclear && w.store.DeleteSnapshot(ctx, w.client.BaseURL(), w.result.SnapshotID) == nil {
+	if !mayHaveLanded(sendErr) && w.store.DeleteSnapshot(ctx, w.client.BaseURL(), w.result.SnapshotID) == nil {
 		w.result.SnapshotID = 0
 	}
 }

@@ -137,6 +137,12 @@ func (w *write) carryOut(ctx context.Context) error {
 		}
 	}
 	w.result.describe(w.before, after)
+	if w.actions.ProjectID != "" {
+		w.result.ProjectID = owner(after).Get("projectId").Str()
+	}
+	if !after.Active() {
+		w.awaitStop(ctx, w.before)
+	}
 	if !w.actions.Publish || w.blocked != nil {
 		return w.blocked
 	}

@@ -59,7 +59,7 @@ func TestWhatWritesNothing(t *testing.T) {
 	b.refused(fault.InvalidArgs, draft, `{"type":"updateSettings","settings":{"saveDataErrorExecution":"some"}}`)
 	b.refused(fault.InvalidArgs, publish, `{"type":"deactivateWorkflow"}`)
 	b.refused(fault.InvalidArgs, Request{ID: "w", ContinueOnError: true}, `{"type":"removeNode","name":"Gone"}`)
-	b.refused(fault.TooLarge, draft, strings.Repeat(setV2+",", MaxOperations)+setV2)
+	b.refused(fault.TooLarge, draft, strings.Repeat(setV2+",", patch.MaxOperations)+setV2)
 	equal(t, b.count("PUT")+b.count("POST")+b.writes+len(b.causes()), 0)
 
 	equal(t, b.patch(draft, addLoose).Changes.String(), dry.Changes.String())
@@ -193,6 +193,16 @@ func TestCreateNeverPostsTwice(t *testing.T) {
 			t.Errorf("got %+v, %v", result, err)
 		}
 	}
+}
+
+func TestMovingToAFolderAndAProject(t *testing.T) {
+	b := newBench(t, n8ntest.Current, `"staticData"`, `"shared":[{"role":"workflow:owner","projectId":"p"}],"staticData"`)
+	var destination []byte
+	b.n8n.Handle("PUT /api/v1/workflows/w/transfer", func(_ http.ResponseWriter, r *http.Request) { destination, _ = io.ReadAll(r.Body) })
+	equal(t, b.patch(draft, `{"type":"transferWorkflow","destinationProjectId":"p"}`).ProjectID, "p")
+	equal(t, string(destination), `{"destinationProjectId":"p"}`)
+	b.patch(draft, `{"type":"moveToFolder","parentFolderId":"f"}`)
+	equal(t, b.stored().Root.Get("parentFolderId").Str(), "f")
 }
 
 func TestALargeEditHasASmallReply(t *testing.T) {

@@ -15,6 +15,9 @@ import (
 	"patchbay/internal/workflow"
 )
 
+// MaxOperations is the most operations that a caller may send at once. Each may have to look at every node.
+const MaxOperations = 1000
+
 // Options tune Apply.
 type Options struct {
 	Catalog         *catalog.Catalog // nil means the embedded one
@@ -92,7 +95,8 @@ func newDraft(wf *workflow.Workflow, types *catalog.Catalog) *draft {
 
 // newID derives ids from the version that is edited, so that a dry run shows those of the real run.
 func (d *draft) newID(purpose string) *jsontree.Value {
-	return jsontree.NewString(uuid.NewSHA1(uuid.Nil, fmt.Appendf(nil, "%s %d %s", d.idSeed, len(d.Applied), purpose)).String())
+	unique := fmt.Appendf(nil, "%s %d %d %s", d.idSeed, len(d.Applied), d.root.Get("nodes").Len(), purpose)
+	return jsontree.NewString(uuid.NewSHA1(uuid.Nil, unique).String())
 }
 
 func (d *draft) warn(format string, args ...any) {
@@ -130,9 +134,13 @@ func (d *draft) node(nameOrID string) (workflow.Node, error) {
 	if node, ok := d.Workflow.Node(nameOrID); ok {
 		return node, nil
 	}
+	return workflow.Node{}, d.noSuchNode(nameOrID)
+}
+
+func (d *draft) noSuchNode(nameOrID string) error {
 	names := d.Workflow.NodeNames()
 	help := cmp.Or(suggest.DidYouMean(nameOrID, names), " The nodes are: "+jsontree.Clip(strings.Join(names, ", "), 400))
-	return workflow.Node{}, fmt.Errorf("there is no node %q.%s", nameOrID, help)
+	return fmt.Errorf("there is no node %q.%s", nameOrID, help)
 }
 
 func (d *draft) hasName(name string) bool {

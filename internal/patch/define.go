@@ -18,8 +18,8 @@ type Definition struct {
 	Connections *jsontree.Value
 	Settings    *jsontree.Value // merged
 	NodeGroups  []Group
-	PinData *jsontree.Value
-	Tags []string // added to those that it has
+	PinData     *jsontree.Value
+	Tags        []string        // added to those that it has
 	Folder      *jsontree.Value // a folder's id, or null for the project's root
 }
 
@@ -83,12 +83,22 @@ func (d *draft) replaceNodes(given []*jsontree.Value) error {
 		d.appendNode(nodes[i])
 	}
 	d.forgetRemoved(stored)
-	graph := d.Workflow.Graph()
+	return d.followRenames(previous)
+}
+
+// followRenames takes, for each node, the stored one that it replaces. References
+// to an old name that is still in use are left alone: they may mean its new bearer.
+func (d *draft) followRenames(previous []workflow.Node) error {
+	graph, renames := d.Workflow.Graph(), 0
 	for i, old := range previous {
-		if _, inUse := graph.Index(old.Name()); old.Raw != nil && !inUse {
-			d.renameInEdges(old.Name(), nodes[i].Name())
-			d.renameInContent(old.Name(), nodes[i].Name())
+		if _, inUse := graph.Index(old.Name()); old.Raw == nil || inUse {
+			continue
 		}
+		if renames++; renames > MaxOperations {
+			return fmt.Errorf("one update may rename at most %d nodes", MaxOperations)
+		}
+		d.renameInEdges(old.Name(), graph.Nodes[i].Name())
+		d.renameInContent(old.Name(), graph.Nodes[i].Name())
 	}
 	return nil
 }

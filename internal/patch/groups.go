@@ -15,9 +15,12 @@ const maxGroupDescription = 155
 
 func (d *draft) setNodeGroups(op Operation) error {
 	groups := make([]Group, len(op.NodeGroups))
-	owner := map[string]string{}
+	owner, ids := map[string]string{}, map[string]string{}
+	for _, node := range d.Workflow.Nodes() {
+		ids[node.ID()], ids[node.Name()] = node.ID(), node.ID()
+	}
 	for i, given := range op.NodeGroups {
-		group, err := d.readGroup(given)
+		group, err := d.readGroup(given, ids)
 		if err != nil {
 			return fmt.Errorf("nodeGroups[%d]: %w", i, err)
 		}
@@ -39,16 +42,17 @@ func (d *draft) setNodeGroups(op Operation) error {
 	return err
 }
 
-// readGroup resolves a group's members to ids. Without an id it keeps that of the stored group of its name.
-func (d *draft) readGroup(given Group) (Group, error) {
+// readGroup resolves a group's members, which ids maps from names and ids. Without an id it keeps that of the stored group of its name.
+func (d *draft) readGroup(given Group, ids map[string]string) (Group, error) {
 	group := Group{ID: given.ID, Name: given.Name, Description: given.Description}
+	listed := map[string]bool{}
 	for _, member := range slices.Concat(given.NodeIDs, given.NodeNames) {
-		node, err := d.node(member)
-		if err != nil {
-			return group, err
+		id, ok := ids[member]
+		if !ok {
+			return group, d.noSuchNode(member)
 		}
-		if !slices.Contains(group.NodeIDs, node.ID()) {
-			group.NodeIDs = append(group.NodeIDs, node.ID())
+		if !listed[id] {
+			group.NodeIDs, listed[id] = append(group.NodeIDs, id), true
 		}
 	}
 	if strings.TrimSpace(group.Name) == "" || len(group.NodeIDs) == 0 {

@@ -34,9 +34,10 @@ In connections, each source has one inner array for each output; type and index 
 
 An error refuses the workflow, with its fix where there is one. What is merely unfinished, such as a missing credential, is saved and listed in data.findings, and blocks only publishing.
 Without settings, the workflow gets executionOrder v1 and saves all executions.`,
-		Toolsets: []tool.Toolset{tool.Build},
-		Effect:   tool.Writes,
-		View:     true,
+		Toolsets:   []tool.Toolset{tool.Build},
+		Effect:     tool.Writes,
+		Operations: []tool.Operation{{Name: "publish", Switch: "publish", Effect: tool.Writes, Needs: "n8n_update_partial_workflow"}},
+		View:       true,
 	}, func(ctx context.Context, call *tool.Call, args createWorkflowArgs) (any, error) {
 		result, err := call.Instance.Editor.Create(ctx,
 			editor.CreateRequest{ProjectID: args.ProjectID, Publish: args.Publish, Force: args.Force},
