@@ -79,7 +79,7 @@ func TestVersions(t *testing.T) {
 		want    bool
 	}{
 		{"set", 3.4, true}, {"set", 9, false}, {"set", 0, true}, {"code", 9, true},
-		{"agent", 2.3, true}, {"mattermost", 2, false}, {"slackTool", 9, false},
+		{"agent", 2.2, true}, {"mattermost", 2, false}, {"slackTool", 9, false},
 	} {
 		if got := Embedded().Find(c.name).Accepts(c.version); got != c.want {
 			t.Errorf("%s accepts %v: %v, want %v", c.name, c.version, got, c.want)

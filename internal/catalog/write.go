@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"patchbay/internal/jsontree"
-	"patchbay/internal/workflow"
 )
 
 // Export is what an n8n says about its types.
@@ -51,22 +50,7 @@ func groupByName(nodes []*jsontree.Value, prune pruner) (map[string][]*jsontree.
 		}
 		byName[name] = append(byName[name], prune.description(node))
 	}
-	addUnlistedVersions(byName)
 	return byName, nil
-}
-
-// addUnlistedVersions adds what n8n runs but leaves out of its export: Agent
-// 2.3, which is in many workflows and shares the description of 2.2.
-func addUnlistedVersions(byName map[string][]*jsontree.Value) {
-	agents := byName[workflow.LangChainPrefix+"agent"]
-	if !slices.ContainsFunc(agents, func(d *jsontree.Value) bool { return slices.Contains(readVersions(d), 3) }) {
-		return
-	}
-	for _, d := range agents {
-		if slices.Max(readVersions(d)) == 2.2 {
-			d.Set("version", jsontree.NewArray(append(slices.Clone(AsList(d.Get("version"))), jsontree.NewFloat(2.3))...))
-		}
-	}
 }
 
 func typeEntry(name string, byName map[string][]*jsontree.Value) *jsontree.Value {

@@ -8,10 +8,7 @@ const { NodeHelpers, Workflow } = require(path.join(modules, 'n8n-workflow'));
 const descriptions = Map.groupBy(require(exportFile), (d) => d.name);
 
 function describe(type, version) {
-  const all = descriptions.get(type);
-  // The export leaves out Agent 2.3, which shares the description of 2.2.
-  const listing = (wanted) => all.find((d) => [d.version].flat().includes(wanted));
-  return listing(version) ?? listing(2.2);
+  return descriptions.get(type).find((d) => [d.version].flat().includes(version));
 }
 
 function ports(list) {
