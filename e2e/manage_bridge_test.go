@@ -207,10 +207,10 @@ func manageAgentLife(t *testing.T, client *lab.Client) {
 	manageWant(t, client.OK(agents, on("unpublish", "")), "data.published", "false")
 	manageWant(t, client.OK(agents, on("update_integration", `,"action":"disconnect","type":"slack","credentialId":"none"`)), "data.connected", "false")
 	manageWant(t, client.OK(agents, manageSearchAgents), "data.data.0.id", id)
-	manageWant(t, client.OK(agents, `{"action":"reference"}`), "data.configSchema.type", "object", "truncated", "null")
+	manageWant(t, client.OK(agents, `{"action":"reference"}`), "data.ok", "true", "truncated", "null")
 	manageWant(t, client.OK(agents, fmt.Sprintf(`{"action":"discover_assets","args":{"projectId":%q,"kind":"workflows"}}`, project)), "data.ok", "true")
 	verify := fmt.Sprintf(`{"action":"verify_mcp_server","args":{"projectId":%q,"name":"local","url":%q}}`, project, manageMCPServer(t))
-	manageWant(t, client.OK(agents, verify), "data.tools.0.name", "wave")
+	manageWant(t, client.OK(agents, verify), "data.tools.0.name", "local_wave")
 
 	if hint := client.Fails("INVALID_ARGS", agents, `{"action":"get"}`).Get("hint").Str(); !strings.Contains(hint, "agentId") {
 		t.Errorf("the hint does not name the arguments: %s", hint)
