@@ -52,12 +52,9 @@ func (h host) standsBetween(before, after string) bool {
 	if startsWithLabel(strings.TrimPrefix(after, ".")) || strings.HasPrefix(after, "@") {
 		return false
 	}
-	if rest, hasPort := strings.CutPrefix(after, ":"+h.port); h.port != "" && (!hasPort || startsWithLabel(rest)) {
-		return false
-	}
 	// A host name is at most 253 bytes; looking no further back keeps the search linear.
 	before, ok := trimSubdomains(before[max(0, len(before)-512):])
-	if !ok {
+	if !ok || (h.port != "" && h.port != portOf(before, after)) {
 		return false
 	}
 	if inAuthority(before) {
@@ -74,12 +71,27 @@ func trimSubdomains(before string) (string, bool) {
 		return before, before == "" || !isLabelRune(rune(before[len(before)-1]))
 	}
 	before = strings.TrimRightFunc(before, func(r rune) bool { return r == '.' || isLabelRune(r) })
-	if strings.HasSuffix(before, "}") {
-		if at := strings.LastIndex(before, "://"); at >= 0 {
-			return before[:at+len("://")], true
+	if at := strings.LastIndex(before, "://"); at >= 0 && strings.HasSuffix(before, "}") {
+		at += len("://")
+		if fixed, _, _ := strings.Cut(before[at:], "{"); !strings.Contains(fixed, "/") {
+			return before[:at], true
 		}
 	}
 	return before, true
+}
+
+// portOf returns the port that follows a host, or else that of the scheme before it.
+func portOf(before, after string) string {
+	if rest, stated := strings.CutPrefix(after, ":"); stated {
+		return rest[:len(rest)-len(strings.TrimLeft(rest, "0123456789"))]
+	}
+	switch {
+	case strings.HasSuffix(before, "https://"):
+		return "443"
+	case strings.HasSuffix(before, "http://"):
+		return "80"
+	}
+	return ""
 }
 
 // inAuthority reports whether before ends with a scheme, and perhaps a user and password.

@@ -6,9 +6,13 @@ import (
 	"sync/atomic"
 	"time"
 
+	"patchbay/internal/fault"
 	"patchbay/internal/n8n"
 	"patchbay/internal/workflow"
 )
+
+// maxBytes bounds one inventory. It holds some 50,000 workflows of the usual size.
+const maxBytes = 256 << 20
 
 // Inventory is a cache of workflows. It is empty until it is first read, and safe for concurrent use.
 type Inventory struct {
@@ -31,6 +35,7 @@ type snapshot struct {
 type page struct {
 	mark    n8n.PageMark
 	entries []*Entry
+	bytes   int
 }
 
 // New returns the inventory of every workflow that the client's key may read.
@@ -73,9 +78,10 @@ func (inv *Inventory) List(ctx context.Context, maxAge time.Duration) ([]*Entry,
 // walk reads every page, and takes from known those that n8n says are unchanged.
 func (inv *Inventory) walk(ctx context.Context, known map[string]page) (snapshot, error) {
 	next := snapshot{startedAt: time.Now(), writes: inv.writes.Load(), pages: map[string]page{}}
-	seen := map[string]bool{}
+	seen, room := map[string]bool{}, maxBytes
 	for entry, err := range n8n.Rows(func(cursor string) (n8n.Page[*Entry], error) {
-		current, err := inv.readPage(ctx, cursor, known[cursor])
+		current, err := inv.readPage(ctx, cursor, known[cursor], room)
+		room -= current.bytes
 		next.pages[cursor] = current
 		return n8n.Page[*Entry]{Data: current.entries, NextCursor: current.mark.NextCursor}, err
 	}) {
@@ -91,15 +97,23 @@ func (inv *Inventory) walk(ctx context.Context, known map[string]page) (snapshot
 	return next, nil
 }
 
-func (inv *Inventory) readPage(ctx context.Context, cursor string, known page) (page, error) {
-	var entries []*Entry
-	mark, changed, err := inv.client.ScanWorkflows(ctx, inv.filter, cursor, known.mark, func(wf *workflow.Workflow) {
-		entries = append(entries, newEntry(wf))
+func (inv *Inventory) readPage(ctx context.Context, cursor string, known page, room int) (page, error) {
+	var read page
+	mark, changed, err := inv.client.ScanWorkflows(ctx, inv.filter, cursor, known.mark, func(wf *workflow.Workflow) error {
+		const entryOverhead = 512
+		entry := newEntry(wf)
+		read.entries = append(read.entries, entry)
+		if read.bytes += len(entry.body) + entryOverhead; read.bytes > room {
+			return fault.New(fault.TooLarge, "the workflows of this instance take over %d MB even when compressed", maxBytes>>20).
+				WithHint("Use the key of a user who sees fewer projects.")
+		}
+		return nil
 	})
 	if err != nil || !changed {
 		return known, err
 	}
-	return page{mark: mark, entries: entries}, nil
+	read.mark = mark
+	return read, nil
 }
 
 func lostAny(before, after []*Entry) bool {

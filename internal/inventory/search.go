@@ -83,11 +83,14 @@ func (inv *Inventory) browse(ctx context.Context, q Query, offset, limit int) (R
 	// One hit past the limit shows that there are more.
 	for size := limit + 1; len(hits) <= limit; size = n8n.MaxPageSize {
 		start := offset
-		mark, _, err := inv.client.ScanWorkflows(ctx, filter, n8n.OffsetCursor(offset, size), n8n.PageMark{}, func(wf *workflow.Workflow) {
-			offset++
+		mark, _, err := inv.client.ScanWorkflows(ctx, filter, n8n.OffsetCursor(offset, size), n8n.PageMark{}, func(wf *workflow.Workflow) error {
+			if offset++; len(hits) > limit {
+				return nil
+			}
 			if entry := newEntry(wf); q.admits(entry) {
 				hits = append(hits, Hit{Entry: entry, Next: offset})
 			}
+			return nil
 		})
 		if err != nil {
 			return Result{}, err

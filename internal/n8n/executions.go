@@ -15,7 +15,11 @@ const retryTimeout = time.Hour
 
 // GetExecution returns an execution without its data.
 func (c *Client) GetExecution(ctx context.Context, id string) (execution.Execution, error) {
-	found, err := Fetch[execution.Execution](ctx, c, Request{Path: []string{"executions", id}, Scope: "execution:read"})
+	req := Request{Path: []string{"executions", id}, Scope: "execution:read"}
+	found, err := Fetch[execution.Execution](ctx, c, req)
+	if err == nil && found.ID == "" {
+		return found, unexpectedReply(req, nil)
+	}
 	return found, missingExecution(err, id)
 }
 

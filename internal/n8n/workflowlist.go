@@ -1,8 +1,10 @@
 package n8n
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"io"
 	"iter"
 	"net/http"
 	"strconv"
@@ -43,7 +45,7 @@ type PageMark struct {
 
 // ScanWorkflows hands the workflows of one page to visit as they arrive, so that the page is never
 // held whole. If the page still has the ETag of known, it visits none and returns changed false.
-func (c *Client) ScanWorkflows(ctx context.Context, filter WorkflowFilter, cursor string, known PageMark, visit func(*workflow.Workflow)) (mark PageMark, changed bool, err error) {
+func (c *Client) ScanWorkflows(ctx context.Context, filter WorkflowFilter, cursor string, known PageMark, visit func(*workflow.Workflow) error) (mark PageMark, changed bool, err error) {
 	req := filter.request().paged(PageRequest{Limit: MaxPageSize, Cursor: cursor})
 	req.etag = known.ETag
 	err = c.send(ctx, req, readOnce, func(reply *http.Response) error {
@@ -51,9 +53,14 @@ func (c *Client) ScanWorkflows(ctx context.Context, filter WorkflowFilter, curso
 			mark = known
 			return nil
 		}
-		next, err := scanPage(jsontree.NewDecoder(reply.Body), visit)
+		var visitErr error
+		row := &io.LimitedReader{R: reply.Body, N: maxReplyBytes}
+		next, err := scanPage(jsontree.NewDecoder(row), func(wf *workflow.Workflow) error {
+			row.N, visitErr = maxReplyBytes, visit(wf)
+			return visitErr
+		})
 		if err != nil {
-			return unexpectedReply(req, err)
+			return cmp.Or(visitErr, error(unexpectedReply(req, err)))
 		}
 		mark, changed = PageMark{ETag: reply.Header.Get("ETag"), NextCursor: next}, true
 		return nil
@@ -63,7 +70,7 @@ func (c *Client) ScanWorkflows(ctx context.Context, filter WorkflowFilter, curso
 
 var errNoList = errors.New("not a list")
 
-func scanPage(dec *jsontext.Decoder, visit func(*workflow.Workflow)) (nextCursor string, err error) {
+func scanPage(dec *jsontext.Decoder, visit func(*workflow.Workflow) error) (nextCursor string, err error) {
 	if err := expect(dec, '{'); err != nil {
 		return "", err
 	}
@@ -93,7 +100,7 @@ func scanPage(dec *jsontext.Decoder, visit func(*workflow.Workflow)) (nextCursor
 	return nextCursor, expect(dec, '}')
 }
 
-func scanRows(dec *jsontext.Decoder, visit func(*workflow.Workflow)) error {
+func scanRows(dec *jsontext.Decoder, visit func(*workflow.Workflow) error) error {
 	if err := expect(dec, '['); err != nil {
 		return err
 	}
@@ -106,7 +113,9 @@ func scanRows(dec *jsontext.Decoder, visit func(*workflow.Workflow)) error {
 		if err != nil {
 			return err
 		}
-		visit(wf)
+		if err := visit(wf); err != nil {
+			return err
+		}
 	}
 	return expect(dec, ']')
 }
