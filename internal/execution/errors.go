@@ -17,6 +17,9 @@ type ErrorBrief struct {
 	HTTPCode    string `json:"httpCode,omitempty"`
 }
 
+// ErrorBrief returns the error that ended the run, or nil.
+func (r *Record) ErrorBrief() *ErrorBrief { return brief(r.Error) }
+
 func brief(failure *jsontree.Value) *ErrorBrief {
 	if failure == nil {
 		return nil

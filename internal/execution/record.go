@@ -111,6 +111,20 @@ func (n *NodeRuns) ItemsOut() int {
 	return n.sum(func(run *Run) int { return countItems(run.Outputs) })
 }
 
+// ItemsByOutput counts the items at each output, over every run.
+func (n *NodeRuns) ItemsByOutput() []int {
+	var counts []int
+	for _, run := range n.Runs {
+		for i, output := range run.Outputs {
+			if i == len(counts) {
+				counts = append(counts, 0)
+			}
+			counts[i] += output.Count
+		}
+	}
+	return counts
+}
+
 func (n *NodeRuns) millis() int { return n.sum(func(run *Run) int { return run.Millis }) }
 
 // Main returns a main output of the run, or an empty one.

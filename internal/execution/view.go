@@ -100,7 +100,7 @@ func (s Selection) Options() Options {
 }
 
 func (r *Record) view() View {
-	view := View{Head: r.Head(), Error: brief(r.Error), Notices: r.Notices()}
+	view := View{Head: r.Head(), Error: r.ErrorBrief(), Notices: r.Notices()}
 	view.WorkflowName = r.Workflow.Name()
 	view.Summary = &Totals{ExecutedNodes: len(r.Nodes)}
 	for _, node := range r.graph.Nodes {

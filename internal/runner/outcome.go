@@ -33,6 +33,8 @@ type Outcome struct {
 
 	// Response is what the trigger answered, if this process saw it and it is the workflow's own answer.
 	Response *Response
+	// AnswerIsOutput is set when that answer was made from the run's items, and is no mere receipt.
+	AnswerIsOutput bool
 	// Result is the body that the trigger answers, not redacted, in the same shape
 	// when it has to be rebuilt from the execution. A trigger with no answer of its
 	// own gives the last node's item, or a list of several. Nil for no body.
@@ -54,6 +56,7 @@ func (run *Run) fromAnswer(status Status, got *answer) *Outcome {
 		return outcome
 	}
 	outcome.Response = got.response
+	outcome.AnswerIsOutput = got.response.Body != nil && run.trigger.ResponseMode != OnReceived
 	if status == Success && !got.response.Truncated {
 		outcome.Result = got.response.Body
 	} else if status == Success {
@@ -95,7 +98,8 @@ func (run *Run) conclude(ctx context.Context, state execution.Execution, wantsRe
 		outcome.note("The run succeeded, but its webhook answered %d.", response.Status)
 		if run.trigger.ResponseMode == LastNode && response.Status == http.StatusInternalServerError && response.Body.Get("code") != nil {
 			// n8n found nothing to answer with. The stack trace beside its message is of no use.
-			outcome.Result, outcome.Response = nil, &Response{Status: response.Status, StatusText: response.StatusText, Body: response.Body.Pick("message")}
+			outcome.Result, outcome.AnswerIsOutput = nil, false
+			outcome.Response = &Response{Status: response.Status, StatusText: response.StatusText, Body: response.Body.Pick("message")}
 			return outcome, nil
 		}
 	}

@@ -29,6 +29,8 @@ type WaitOptions struct {
 	Timeout time.Duration // 0 only looks
 	// ThroughWaits keeps waiting while a Wait node holds the run. Otherwise that is pending at once.
 	ThroughWaits bool
+	// OnlyFind returns a pending outcome as soon as the execution is found, whatever its state.
+	OnlyFind bool
 	// TrustAnswer is the fast path: an answer that is certainly a final success
 	// is returned with no look-up, and so with no execution id and no notices.
 	TrustAnswer bool
@@ -54,10 +56,13 @@ type waiter struct {
 // error means that it has not started, or that nothing can be said of it.
 func (run *Run) Wait(ctx context.Context, options WaitOptions) (*Outcome, error) {
 	w := &waiter{Run: run, WaitOptions: options, began: time.Now()}
-	if run.launch != nil {
-		pause(ctx, min(options.Timeout, headStart), run.answered)
+	if options.OnlyFind {
+		w.Timeout = 0
 	}
-	ctx, cancel := context.WithTimeout(ctx, options.Timeout+requestGrace)
+	if run.launch != nil {
+		pause(ctx, min(w.Timeout, headStart), run.answered)
+	}
+	ctx, cancel := context.WithTimeout(ctx, w.Timeout+lookUpGrace+requestGrace)
 	defer cancel()
 	for attempt, delay := 0, firstPoll; ; attempt, delay = attempt+1, min(delay*3/2, slowestPoll) {
 		got := run.answerSoFar()
@@ -92,6 +97,10 @@ func (w *waiter) step(ctx context.Context, got *answer, attempt int) (*Outcome, 
 		w.state = state
 	}
 	switch {
+	case state != nil && w.OnlyFind:
+		outcome := w.fromAnswer(Pending, nil)
+		outcome.note("The run has started.")
+		return outcome, nil
 	case state != nil && state.Over():
 		if w.byURL {
 			pause(ctx, answerGrace, w.answered)
