@@ -113,10 +113,13 @@ func isUnregistered(response *Response, c *call) bool {
 	if response.Status != http.StatusNotFound {
 		return false
 	}
-	_, path, _ := strings.Cut(c.path, "/")
+	root, path, _ := strings.Cut(c.path, "/")
+	if root == "form" {
+		return strings.Contains(response.Body.Str(), "<title>Problem loading form</title>")
+	}
 	message := response.Body.Get("message").Str()
-	return (strings.Contains(message, path+`" is not registered`) || strings.HasPrefix(message, "This webhook is not registered for "+c.method)) ||
-		(strings.HasPrefix(c.path, "form/") && strings.Contains(response.Body.Str(), "<title>Problem loading form</title>"))
+	return strings.Contains(message, `"`+c.method+" "+path+`" is not registered`) || strings.Contains(message, `"`+path+`" is not registered`) ||
+		strings.HasPrefix(message, "This webhook is not registered for "+c.method)
 }
 
 func authHint(trigger Trigger) string {
