@@ -74,7 +74,6 @@ func TestRunsEveryErrorCode(t *testing.T) {
 		if len(reply.Raw) > 2000 || len(explained.Raw) > 2000 {
 			t.Errorf("replies of %d and %d bytes", len(reply.Raw), len(explained.Raw))
 		}
-		t.Logf("%s\n%s", reply.Raw, explained.Raw)
 
 		views := reply.Raw + explained.Raw + c.OK("n8n_executions", `{"includeData":true,"workflowId":"`+id+`"}`).Raw +
 			c.OK("n8n_executions", `{"action":"failures","workflowId":"`+id+`"}`).Raw + c.Call("n8n_executions", runsAction("wait", executionID)).Raw

@@ -206,7 +206,7 @@ func (d *Diagnosis) fitted() *Diagnosis {
 		}
 	}
 	if input != nil {
-		d.Input, _ = shrinkData(input, min(mostInput, diagnosisBytes-size(d)-len(`,"input":`)))
+		d.Input, _ = shrinkData(withoutPlumbing(input), min(mostInput, diagnosisBytes-size(d)-len(`,"input":`)))
 	}
 	return d
 }

@@ -2,6 +2,7 @@ package execution
 
 import (
 	"math"
+	"slices"
 
 	"patchbay/internal/jsontree"
 )
@@ -87,13 +88,26 @@ func shrinkItem(item Item, budget int) (*jsontree.Value, bool) {
 	return shown, cut
 }
 
-// shrinkData is jsontree.Shrink, but gives up a request's headers before its body.
+// shrinkData is jsontree.Shrink, but gives up a request's usual headers before its body.
 func shrinkData(data *jsontree.Value, budget int) (*jsontree.Value, bool) {
 	shrunk, cut := jsontree.Shrink(data, budget)
-	if cut && data.Get("headers").Is(jsontree.Object) && data.Get("body") != nil {
-		lean := data.Without("webhookUrl", "executionMode")
-		lean.Set("headers", jsontree.NewString(cutMark))
-		shrunk, _ = jsontree.Shrink(lean, budget)
+	if cut && isRequest(data) {
+		shrunk, _ = jsontree.Shrink(withoutPlumbing(data), budget)
 	}
 	return shrunk, cut
+}
+
+func isRequest(data *jsontree.Value) bool {
+	return data.Get("headers").Is(jsontree.Object) && data.Get("body") != nil
+}
+
+// withoutPlumbing leaves out of a webhook's item what every request has.
+func withoutPlumbing(data *jsontree.Value) *jsontree.Value {
+	if !isRequest(data) {
+		return data
+	}
+	headers := data.Get("headers")
+	lean := data.Without("webhookUrl", "executionMode")
+	lean.Set("headers", headers.Without(slices.DeleteFunc(headers.Keys(), func(name string) bool { return !isUsualHeader(name) })...))
+	return lean
 }

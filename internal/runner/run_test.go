@@ -42,7 +42,7 @@ func (f *fixture) run(wf *workflow.Workflow, options WaitOptions) (*Outcome, err
 }
 
 func (f *fixture) addTraced(traceparent string) string {
-	return f.AddExecution(fmt.Sprintf(`{"workflowId":"w","tracingContext":{"traceparent":%q}}`, traceparent))
+	return f.AddExecution(fmt.Sprintf(`{"workflowId":"w","startedAt":%q,"tracingContext":{"traceparent":%q}}`, time.Now().Format(time.RFC3339), traceparent))
 }
 
 func lastNodeHook() *workflow.Workflow {

@@ -119,10 +119,13 @@ func (t *Trigger) describe(workflowID string, graph *workflow.Graph) {
 		t.setPath("webhook", workflowID, parameters.Get("path").Str())
 	case Form:
 		t.Fields = formFields(t.Node)
-		if t.Node.Version() < 2 {
+		switch version := t.Node.Version(); {
+		case version < 2:
 			t.setPath("webhook", workflowID, parameters.Get("path").Str()+"/n8n-form")
-		} else {
-			t.setPath("form", workflowID, cmp.Or(parameters.Get("path").Str(), options.Get("path").Str()))
+		case version < 2.2:
+			t.setPath("form", workflowID, parameters.Get("path").Str())
+		default:
+			t.setPath("form", workflowID, options.Get("path").Str())
 		}
 		if slices.ContainsFunc(downstream, isFormPage) {
 			t.ResponseMode = Interactive
