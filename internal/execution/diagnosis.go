@@ -91,9 +91,12 @@ func (r *Record) explainStatus(d *Diagnosis) {
 
 func (r *Record) explainError(d *Diagnosis, node workflow.Node, f Failure) {
 	d.Code, d.Message, d.Description = classify(node, f.err), messageOf(f.err), descriptionOf(f.err)
+	d.SubExecutionID = f.ChildID
 	switch d.Code {
 	case CodeError, ExpressionError, WorkflowError:
-		r.blame(d, node, f.err)
+		if f.ChildID == "" { // else the parameter at fault is not this node's
+			r.blame(d, node, f.err)
+		}
 	case CredentialMissing:
 		d.Credential = credentialOf(node, d.Message+d.Description)
 	default:

@@ -174,16 +174,6 @@ func countItems(outputs []*Output) int {
 	return total
 }
 
-// Whole reports whether every item was kept, and none of them cut.
-func (o *Output) Whole() bool {
-	for _, item := range o.Items {
-		if item.Cut {
-			return false
-		}
-	}
-	return len(o.Items) == o.Count
-}
-
 // values lists every tree of the record that holds data of the run.
 func (r *Record) values() []*jsontree.Value {
 	values := []*jsontree.Value{r.Error, r.Seed}

@@ -60,7 +60,7 @@ func (r *Record) maskAuthHeader(trigger workflow.Node) {
 func (r *Record) learnParameters(node workflow.Node) {
 	node.Parameters().Walk(func(_ jsontree.Path, part *jsontree.Value) bool {
 		value := strings.TrimPrefix(part.Get("value").Str(), "=")
-		if IsSecretHeader(part.Get("name").Str()) && len(value) >= 2*leastEmbedded && !strings.Contains(value, "{{") {
+		if isSecretHeader(part.Get("name").Str()) && len(value) >= 2*leastEmbedded && !strings.Contains(value, "{{") {
 			r.secrets.Add(value)
 		}
 		return true
@@ -76,7 +76,7 @@ func (s *Secrets) mask(value *jsontree.Value) {
 		}
 		for _, member := range part.Members() {
 			if isSecretField(member.Key) ||
-				(strings.HasSuffix(parent, "headers") && IsSecretHeader(member.Key)) ||
+				(strings.HasSuffix(parent, "headers") && isSecretHeader(member.Key)) ||
 				((parent == "query" || parent == "qs") && plainName(member.Key) == "token") {
 				s.hide(member)
 			}
@@ -120,10 +120,11 @@ func isSecretField(name string) bool {
 	return false
 }
 
-// IsSecretHeader reports whether the name of an HTTP header marks it as a credential.
-func IsSecretHeader(name string) bool {
+// isSecretHeader reports whether the name of an HTTP header marks it as a credential.
+func isSecretHeader(name string) bool {
 	name = plainName(name)
-	if name == "wwwauthenticate" || strings.HasSuffix(name, "idempotencykey") || strings.Contains(name, "ratelimit") {
+	if name == "wwwauthenticate" || strings.HasPrefix(name, "accesscontrol") ||
+		strings.HasSuffix(name, "idempotencykey") || strings.Contains(name, "ratelimit") {
 		return false
 	}
 	name = strings.ReplaceAll(name, "authorization", "auth")

@@ -84,7 +84,6 @@ type Selection struct {
 	Items, Offset int // Items 0 shows the shape of the first item
 	Nodes         []string
 	Input         bool
-	Bytes         int // the budget; ReplyBytes when 0
 }
 
 // Options returns what Read must keep for the selection.
@@ -149,7 +148,7 @@ func (r *Record) Summarize(selection Selection, diagnosis *Diagnosis) View {
 			return view
 		}
 	}
-	return fit(cmp.Or(selection.Bytes, ReplyBytes), build)
+	return fit(ReplyBytes, build)
 }
 
 func (r *Record) nodeView(node *NodeRuns, selection Selection, level detail) NodeView {

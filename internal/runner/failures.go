@@ -73,14 +73,14 @@ func (r *Runner) causesOf(ctx context.Context, rows []execution.Execution) []cau
 	readers.SetLimit(parallelReads)
 	for i, row := range rows {
 		var known bool
-		if causes[i], known = r.causes.Get(row.ID); known || ctx.Err() != nil {
+		if causes[i], known = r.causes.Get(cacheKey(row)); known || ctx.Err() != nil {
 			continue
 		}
 		readers.Go(func() error {
 			if record, err := r.Inspect(ctx, row.ID, execution.Options{}); err == nil && record.Failed() {
 				d := r.Diagnose(ctx, record)
 				causes[i] = cause{record.Workflow.Name(), d.Node, jsontree.Clip(d.Message, 160), d.Code, d.HTTPStatus}
-				r.causes.Add(row.ID, causes[i])
+				r.causes.Add(cacheKey(row), causes[i])
 			}
 			return nil
 		})

@@ -79,7 +79,7 @@ func (r *Runner) candidates(ctx context.Context, handle Handle, attempt int) ([]
 
 func (r *Runner) firstMarked(ctx context.Context, rows []execution.Execution, handle Handle, fromData bool) (string, error) {
 	for _, row := range rows {
-		found, err := r.marksOf(ctx, row.ID, fromData)
+		found, err := r.marksOf(ctx, row, fromData)
 		switch {
 		case fault.Is(err, fault.NotFound): // it was not to be saved, and has ended
 		case err != nil:
@@ -93,17 +93,21 @@ func (r *Runner) firstMarked(ctx context.Context, rows []execution.Execution, ha
 	return "", nil
 }
 
-func (r *Runner) marksOf(ctx context.Context, id string, fromData bool) (marks, error) {
-	if known, ok := r.marks.Get(id); ok && (known.fromData || !fromData) {
+// cacheKey has the start in it, since an instance that was restored gives ids out again.
+func cacheKey(row execution.Execution) string { return row.ID + " " + row.StartedAt.String() }
+
+func (r *Runner) marksOf(ctx context.Context, row execution.Execution, fromData bool) (marks, error) {
+	key := cacheKey(row)
+	if known, ok := r.marks.Get(key); ok && (known.fromData || !fromData) {
 		return known, nil
 	}
-	found, err, _ := r.reading.Do(id+strconv.FormatBool(fromData), func() (any, error) {
+	found, err, _ := r.reading.Do(key+strconv.FormatBool(fromData), func() (any, error) {
 		// Other runs wait for this read, so it must not end with this one's caller.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestGrace)
 		defer cancel()
-		found, err := r.readMarks(ctx, id, fromData)
+		found, err := r.readMarks(ctx, row.ID, fromData)
 		if err == nil {
-			r.marks.Add(id, found)
+			r.marks.Add(key, found)
 		}
 		return found, err
 	})

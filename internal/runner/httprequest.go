@@ -50,10 +50,7 @@ func (r *Runner) newCall(request Request) (*call, error) {
 	}
 	addQuery(query, request.Query)
 	c.path = strings.Join(segments, "/")
-	c.url = strings.TrimSuffix(strings.TrimRight(cmp.Or(r.Config.N8N.WebhookURL, r.Client.BaseURL()), "/"), "/webhook")
-	for _, segment := range segments {
-		c.url += "/" + url.PathEscape(segment)
-	}
+	c.url = r.webhookURL(segments)
 	if len(query) > 0 {
 		c.url += "?" + strings.ReplaceAll(query.Encode(), "+", "%20")
 	}

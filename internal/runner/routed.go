@@ -175,10 +175,3 @@ func routedAnswer(result *jsontree.Value, err error) answer {
 	}
 	return answer{refusal: err}
 }
-
-// PinSchemas asks n8n which nodes of a workflow to pin, and for the shape of their items.
-func (r *Runner) PinSchemas(ctx context.Context, workflowID string) (*jsontree.Value, error) {
-	return r.Bridge.Call(ctx, "prepare_workflow_pin_data", struct {
-		WorkflowID string `json:"workflowId"`
-	}{workflowID})
-}

@@ -108,10 +108,10 @@ func (w *waiter) step(ctx context.Context, got *answer, attempt int) (*Outcome, 
 		return w.conclude(ctx, *state, w.Result)
 	case state != nil && state.Status == execution.StatusWaiting && !w.ThroughWaits:
 		return w.pending(ctx), nil
+	case err != nil && w.state == nil && w.Handle().WorkflowID == "":
+		return nil, err // the caller named an execution that cannot be read
 	case state != nil || (w.launch != nil && got == nil) || isPassing(err):
 		return nil, nil
-	case w.launch == nil && err != nil && w.state == nil && w.Handle().WorkflowID == "":
-		return nil, err // the caller named an execution that cannot be read
 	}
 	if w.misses++; w.misses == 1 {
 		w.missingSince = time.Now()

@@ -15,7 +15,7 @@ import (
 
 const (
 	// n8n applies a publish after it has answered, and until then the old version runs.
-	publishSettles = time.Second
+	publishSettles = 750 * time.Millisecond
 	// A new webhook is missing until then, which takes longer on a busy instance.
 	registrationWait, registrationPause = 5 * time.Second, 100 * time.Millisecond
 	recentPublish                       = time.Minute
@@ -34,7 +34,7 @@ func (r *Runner) byURL(request Request) (launch, error) {
 	}
 	return func(ctx context.Context) answer {
 		age := time.Since(publishedAt(request.Workflow))
-		if age > -publishSettles && age < publishSettles {
+		if hasOlderVersion := request.Workflow.UpdatedAt() != request.Workflow.CreatedAt(); hasOlderVersion && age.Abs() < publishSettles {
 			pause(ctx, min(publishSettles, publishSettles-age), nil)
 		}
 		patience := registrationWait

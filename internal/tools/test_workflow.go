@@ -160,7 +160,9 @@ func runTest(ctx context.Context, call *tool.Call, args testWorkflowArgs, reques
 
 func preparePins(ctx context.Context, call *tool.Call, args testWorkflowArgs, reply *runReply) (any, error) {
 	err := withConsent(ctx, call, reply.WorkflowID, args.ExposeToMcp, func() error {
-		schemas, err := call.Instance.Runner.PinSchemas(ctx, reply.WorkflowID)
+		schemas, err := callOfficial(ctx, call, reply.OfficialTool, struct {
+			WorkflowID string `json:"workflowId"`
+		}{reply.WorkflowID}, cmp.Or(args.Timeout, args.TimeoutMs))
 		reply.Success, reply.Data = true, schemas
 		return err
 	})
