@@ -9,24 +9,23 @@ import (
 	"sync"
 
 	"patchbay/internal/expr"
-	"patchbay/internal/jsontree"
 	"patchbay/internal/suggest"
 	"patchbay/internal/workflow"
 )
 
 // blame finds the parameter, expression or line of Code behind a node's own error.
-func (r *Record) blame(d *Diagnosis, node workflow.Node, failure *jsontree.Value) {
+func (r *Record) blame(d *Diagnosis, node workflow.Node, f Failure) {
 	sources := expr.Sources(node)
 	if d.Code == CodeError {
 		if i := slices.IndexFunc(sources, func(s expr.Source) bool { return s.Language != expr.Template }); i >= 0 {
-			r.blameLine(d, sources[i], failure)
+			r.blameLine(d, sources[i], f)
 		}
 		return
 	}
 	if node.ShortType() == "stopAndError" {
 		return
 	}
-	d.Parameter = field(failure, "context", "parameter").Str()
+	d.Parameter = field(f.err, "context", "parameter").Str()
 	sources = narrow(sources, func(s expr.Source) bool { return strings.HasPrefix(s.Path.String(), d.Parameter) })
 	if source, found := r.brokenSource(d, sources); found {
 		d.Code = ExpressionError
@@ -34,21 +33,22 @@ func (r *Record) blame(d *Diagnosis, node workflow.Node, failure *jsontree.Value
 		return
 	}
 	if d.Code == WorkflowError && !complainsOfValue().MatchString(d.Message) {
-		r.blameMissingField(d, node)
+		if !r.blameMisspelling(d, node) {
+			r.blameFirstGap(d, sources)
+		}
 		return
 	}
 	if sources = narrow(sources, func(s expr.Source) bool { return isMentioned(s, node, d.Message) }); len(sources) == 0 {
 		return
 	}
 	d.Code = ExpressionError
-	for _, source := range sources {
-		if r.findMissingField(d, source, 0) {
-			return
-		}
-	}
-	if len(sources) == 1 {
+	if !r.blameFirstGap(d, sources) && len(sources) == 1 {
 		r.show(d, sources[0])
 	}
+}
+
+func (r *Record) blameFirstGap(d *Diagnosis, sources []expr.Source) bool {
+	return slices.ContainsFunc(sources, func(source expr.Source) bool { return r.findMissingField(d, source, 0) })
 }
 
 // complainsOfValue matches what nodes say when an expression gave them a value that they cannot use.
@@ -81,7 +81,7 @@ func isMentioned(source expr.Source, node workflow.Node, message string) bool {
 	if len(above) > 0 && strings.Contains(message, "[condition "+strconv.Itoa(above[len(above)-1].Index)+",") {
 		return true
 	}
-	return len(above) == 0 && strings.Contains(strings.ToLower(message), strings.ToLower(source.Path[0].Key))
+	return len(above) == 0 && strings.Contains(plainName(message), plainName(source.Path[0].Key))
 }
 
 // brokenSource returns an expression that cannot work: it does not parse, or it reads a node that has not run.
@@ -115,9 +115,9 @@ func (r *Record) show(d *Diagnosis, source expr.Source) {
 
 var lineInMessage = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\[line (\d+)`) })
 
-func (r *Record) blameLine(d *Diagnosis, source expr.Source, failure *jsontree.Value) {
+func (r *Record) blameLine(d *Diagnosis, source expr.Source, f Failure) {
 	code := source.Value.Str()
-	d.Parameter, d.Line = source.Path.String(), field(failure, "lineNumber").Int()
+	d.Parameter, d.Line = source.Path.String(), field(f.err, "lineNumber").Int()
 	if match := lineInMessage().FindStringSubmatch(d.Message); d.Line == 0 && match != nil {
 		d.Line, _ = strconv.Atoi(match[1]) // an overflow leaves a line that does not exist
 	}
@@ -128,27 +128,39 @@ func (r *Record) blameLine(d *Diagnosis, source expr.Source, failure *jsontree.V
 		d.CodeLine = r.secrets.clean(strings.TrimSpace(lines[d.Line-1]))
 	}
 	// A field that was read as undefined may only do harm some lines later.
-	if !r.findMissingField(d, source, d.Line) && containsAny(d.Message, "undefined", "null") {
-		r.findMissingField(d, source, 0)
+	if r.findMissingField(d, source, d.Line) || !f.readUndefined() || r.findMissingField(d, source, 0) {
+		return
 	}
-}
-
-// blameMissingField names an expression that reads a misspelt field, which n8n takes as undefined.
-func (r *Record) blameMissingField(d *Diagnosis, node workflow.Node) {
-	for _, source := range expr.Sources(node) {
-		for _, gap := range r.gaps(source, d.Input) {
-			if gap.nearest != "" {
-				d.MissingField, d.DidYouMean = gap.field, gap.nearest
-				r.show(d, source)
-				return
-			}
+	// n8n does not say which item Code failed on, so look for one that lacks a field of that line.
+	refs := slices.DeleteFunc(source.Parse().Refs, func(ref expr.Ref) bool {
+		line, _ := expr.Line(code, ref.Offset)
+		return line != d.Line
+	})
+	for _, item := range r.port(f.Input.Source).Items {
+		if gaps := r.gaps(refs, item.JSON()); len(gaps) > 0 {
+			d.ItemIndex, d.Input, d.MissingField, d.DidYouMean = item.Index, item.JSON(), gaps[0].field, gaps[0].nearest
+			return
 		}
 	}
 }
 
+// blameMisspelling names an expression that reads a misspelt field, which n8n takes as undefined.
+func (r *Record) blameMisspelling(d *Diagnosis, node workflow.Node) bool {
+	for _, source := range expr.Sources(node) {
+		for _, gap := range r.gaps(source.Parse().Refs, d.Input) {
+			if gap.nearest != "" {
+				d.MissingField, d.DidYouMean = gap.field, gap.nearest
+				r.show(d, source)
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // findMissingField fills in the first field that a source reads and the data lacks, on one line unless that is 0.
 func (r *Record) findMissingField(d *Diagnosis, source expr.Source, line int) bool {
-	for _, gap := range r.gaps(source, d.Input) {
+	for _, gap := range r.gaps(source.Parse().Refs, d.Input) {
 		if at, _ := expr.Line(source.Value.Str(), gap.ref.Offset); line == 0 || at == line {
 			d.MissingField, d.DidYouMean = gap.field, gap.nearest
 			r.show(d, source)

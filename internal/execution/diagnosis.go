@@ -59,7 +59,7 @@ func (r *Record) Diagnose() *Diagnosis {
 	}
 	f := r.Failure()
 	node, _ := r.graph.Node(f.Node)
-	d := &Diagnosis{ExecutionID: r.ID, Node: f.Node, NodeType: node.Type(), Via: f.Via, ItemIndex: f.Input.Item, Input: r.Item(f.Input)}
+	d := &Diagnosis{ExecutionID: r.ID, Node: f.Node, NodeType: node.Type(), Via: f.Via, ItemIndex: f.Input.Item, Input: r.item(f.Input)}
 	timedOut := r.Error.Get("reason").Str() == "timeout"
 	switch {
 	case timedOut:
@@ -95,7 +95,7 @@ func (r *Record) explainError(d *Diagnosis, node workflow.Node, f Failure) {
 	switch d.Code {
 	case CodeError, ExpressionError, WorkflowError:
 		if f.ChildID == "" { // else the parameter at fault is not this node's
-			r.blame(d, node, f.err)
+			r.blame(d, node, f)
 		}
 	case CredentialMissing:
 		d.Credential = credentialOf(node, d.Message+d.Description)
@@ -108,16 +108,13 @@ func (r *Record) explainError(d *Diagnosis, node workflow.Node, f Failure) {
 
 func (r *Record) explainUpstream(d *Diagnosis, node workflow.Node, failure *jsontree.Value) {
 	d.HTTPStatus = statusOf(failure)
-	d.ServiceMessage, d.Description = d.Description, ""
-	if raw := rawMessages(failure); d.ServiceMessage == "" && len(raw) > 0 {
-		d.ServiceMessage = raw[0]
-	}
+	d.ServiceMessage, d.Description = serviceMessageOf(failure), ""
 	d.URL = cmp.Or(field(failure, "context", "request", "uri"), field(failure, "context", "request", "url")).Str()
 	if d.Code == CredentialRejected {
 		d.Credential = credentialOf(node, "")
 	}
 	if d.Code == UpstreamError { // a field that was read as undefined often makes a bad request
-		r.blameMissingField(d, node)
+		r.blameMisspelling(d, node)
 	}
 }
 
@@ -155,6 +152,9 @@ func (d *Diagnosis) Summary() string {
 func (d *Diagnosis) nextStep() string {
 	if d.DidYouMean != "" {
 		return fmt.Sprintf("There is no %s. Did you mean %s?", d.MissingField, d.DidYouMean)
+	}
+	if d.MissingField != "" {
+		return fmt.Sprintf("There is no %s: supply it, or let the node do without it.", d.MissingField)
 	}
 	switch d.Code {
 	case CredentialRejected:

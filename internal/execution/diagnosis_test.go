@@ -130,6 +130,19 @@ func TestClassifyByWords(t *testing.T) {
 	}
 }
 
+func TestServiceMessage(t *testing.T) {
+	for failure, want := range map[string]string{
+		`{"description":"<html><style>a{b:c}</style><h1>Bad\ngateway</h1></html>"}`: "Bad gateway",
+		`{"messages":["422 - \"{\\\"why\\\":1}\""]}`:                                `{"why":1}`,
+		`{"messages":["500 - \"\""]}`:                                               "",
+		`{"messages":["Try spacing your requests out"]}`:                            "",
+	} {
+		if got := serviceMessageOf(jsontree.MustParse(failure)); got != want {
+			t.Errorf("%s: %q", failure, got)
+		}
+	}
+}
+
 func TestFailureViewsStaySmall(t *testing.T) {
 	for _, filler := range []string{"x", `\u0001`, "語", `\"`} {
 		long := strings.Repeat(filler, 5000)

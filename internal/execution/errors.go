@@ -55,7 +55,9 @@ func messageOf(failure *jsontree.Value) string {
 	return cmp.Or(failure.Str(), field(failure, "message").Str(), field(failure, "name").Str(), "no message")
 }
 
-var markup = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`</?[a-zA-Z!][^<>]*>`) })
+var markup = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?s)<style.*?</style>|<script.*?</script>|</?[a-zA-Z!][^<>]*>`)
+})
 
 // descriptionOf returns the detail as plain text: n8n writes it as HTML, and so do some services.
 func descriptionOf(failure *jsontree.Value) string {
@@ -83,6 +85,20 @@ func rawMessages(failure *jsontree.Value) []string {
 		}
 	}
 	return texts
+}
+
+// serviceMessageOf returns the service's own words, or those of the connection to it.
+func serviceMessageOf(failure *jsontree.Value) string {
+	raw := rawMessages(failure)
+	// For a 429, n8n puts its advice on batching where the service's answer was.
+	if description := descriptionOf(failure); description != "" || len(raw) == 0 || strings.HasPrefix(raw[0], "Try spacing") {
+		return description
+	}
+	_, quoted, _ := strings.Cut(raw[0], " - ") // as in: 422 - "the body"
+	if body, err := jsontree.Parse([]byte(quoted)); err == nil {
+		return cmp.Or(body.Str(), strings.Trim(quoted, `"`))
+	}
+	return raw[0]
 }
 
 var leadingStatus = sync.OnceValue(func() *regexp.Regexp {

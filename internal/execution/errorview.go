@@ -34,8 +34,8 @@ type Step struct {
 	ItemCount int    `json:"itemCount"`
 }
 
-// Path lists the nodes that ran, in order.
-func (r *Record) Path() []Step {
+// path lists the nodes that ran, in order.
+func (r *Record) path() []Step {
 	steps := make([]Step, len(r.Nodes))
 	for i, node := range r.Nodes {
 		steps[i] = Step{node.Name, node.Last().status(), node.ItemsOut()}
@@ -90,14 +90,14 @@ func (r *Record) errorInfo(selection ErrorSelection, d *Diagnosis, level detail)
 		info.PrimaryError.StackTrace = jsontree.Clip(field(f.err, "stack").Str(), 4000)
 	}
 	if f.Input.Node != "" {
-		input := r.Node(f.Input.Node).run(f.Input.Run).Main(f.Input.Output)
+		input := r.port(f.Input.Source)
 		level.items = min(level.items, selection.Items)
 		items, itemsCut := level.sample(input, 0)
 		info.UpstreamContext = &UpstreamContext{f.Input.Node, input.Count, items}
 		cut = itemsCut || len(items) < min(selection.Items, input.Count)
 	}
 	if selection.Path {
-		steps := r.Path()
+		steps := r.path()
 		info.ExecutionPath = steps[len(steps)-min(level.nodes, len(steps)):]
 		cut = cut || len(info.ExecutionPath) < len(steps)
 	}

@@ -92,9 +92,11 @@ func withCause(terse, fuller *jsontree.Value) *jsontree.Value {
 	return joined
 }
 
-// Item returns the data of an item, or nil if it was not kept.
-func (r *Record) Item(ref ItemRef) *jsontree.Value {
-	for _, item := range r.Node(ref.Node).run(ref.Run).Main(ref.Output).Items {
+func (f Failure) readUndefined() bool { return containsAny(messageOf(f.err), "undefined", "null") }
+
+// item returns the data of an item, or nil if it was not kept.
+func (r *Record) item(ref ItemRef) *jsontree.Value {
+	for _, item := range r.port(ref.Source).Items {
 		if item.Index == ref.Item {
 			return item.JSON()
 		}
@@ -102,7 +104,12 @@ func (r *Record) Item(ref ItemRef) *jsontree.Value {
 	return nil
 }
 
-// Has reports whether the execution holds an item, kept or not.
-func (r *Record) Has(ref ItemRef) bool {
-	return ref.Item < r.Node(ref.Node).run(ref.Run).Main(ref.Output).Count
+// Reread returns the options for a second Read that a diagnosis needs, if it
+// does: which item failed is known only once the items have gone by.
+func (r *Record) Reread(f Failure) (options Options, needed bool) {
+	input := r.port(f.Input.Source)
+	if node, _ := r.graph.Node(f.Node); runsCode(node) && f.readUndefined() && len(input.Items) < input.Count {
+		return Options{Nodes: []string{f.Input.Node}, Items: AllItems, Also: f.Input}, true
+	}
+	return Options{Also: f.Input}, f.Input.Item < input.Count && r.item(f.Input) == nil
 }

@@ -17,11 +17,10 @@ type gap struct {
 	nearest string // what was probably meant, or ""
 }
 
-// gaps lists the fields that a source reads without a fallback, and that
+// gaps lists the fields that are read without a fallback, and that
 // neither the input nor the named node's first item has.
-func (r *Record) gaps(source expr.Source, input *jsontree.Value) []gap {
+func (r *Record) gaps(refs []expr.Ref, input *jsontree.Value) []gap {
 	var found []gap
-	refs := source.Parse().Refs
 	for _, ref := range refs {
 		data := input
 		switch {

@@ -76,7 +76,7 @@ func (r *Record) misspelt(runs *NodeRuns, node workflow.Node) []string {
 		if source.Language != expr.Template {
 			continue
 		}
-		for _, gap := range r.gaps(source, items[0].JSON()) {
+		for _, gap := range r.gaps(source.Parse().Refs, items[0].JSON()) {
 			inAnother := slices.ContainsFunc(items, func(item Item) bool {
 				_, parent := missingAt(item.JSON(), gap.ref.Path)
 				return parent == nil

@@ -151,6 +151,11 @@ func (run *Run) FirstFilled() *Output {
 	return run.Main(0)
 }
 
+// port returns the output that a source names, or an empty one.
+func (r *Record) port(source Source) *Output {
+	return r.Node(source.Node).run(source.Run).Main(source.Output)
+}
+
 // Input returns the items that reached each input of a run.
 func (r *Record) Input(run *Run) []*Output {
 	if run == nil {
@@ -161,7 +166,7 @@ func (r *Record) Input(run *Run) []*Output {
 	}
 	var inputs []*Output
 	for _, source := range run.Sources {
-		inputs = append(inputs, r.Node(source.Node).run(source.Run).Main(source.Output))
+		inputs = append(inputs, r.port(source))
 	}
 	return inputs
 }

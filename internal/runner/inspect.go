@@ -53,9 +53,8 @@ func (r *Runner) diagnose(ctx context.Context, record *execution.Record, hops in
 			return r.diagnose(ctx, child, hops-1).Through(record.Diagnose(), child)
 		}
 	}
-	if record.Item(failure.Input) == nil && record.Has(failure.Input) {
-		// Which item failed is known only once the items have gone by.
-		if again, err := r.read(ctx, record.ID, execution.Options{Also: failure.Input}); err == nil {
+	if options, needed := record.Reread(failure); needed {
+		if again, err := r.read(ctx, record.ID, options); err == nil {
 			again.Redact(record)
 			record = again
 		}

@@ -17,7 +17,7 @@ type executionsArgs struct {
 
 	Mode                 string   `json:"mode" enum:"summary|preview|filtered|full|error"`
 	NodeNames            []string `json:"nodeNames"`
-	ItemsLimit           *int     `json:"itemsLimit" min:"-1" desc:"Default 2; 0 shape, -1 all"`
+	ItemsLimit           *int     `json:"itemsLimit" min:"-1" desc:"0 shape, -1 all"`
 	ItemsOffset          int      `json:"itemsOffset" min:"0" hidden:"true" desc:"The first item to show of each output"`
 	IncludeInputData     bool     `json:"includeInputData"`
 	ErrorItemsLimit      *int     `json:"errorItemsLimit" min:"0" max:"100"`
@@ -28,21 +28,21 @@ type executionsArgs struct {
 	WorkflowID    string `json:"workflowId"`
 	ProjectID     string `json:"projectId"`
 	Status        string `json:"status" enum:"success|error|waiting|running|new|canceled|crashed|unknown" also:"cancelled"`
-	StartedAfter  string `json:"startedAfter" desc:"ISO time, or age: 24h, 7d"`
+	StartedAfter  string `json:"startedAfter" desc:"ISO or age: 24h"`
 	StartedBefore string `json:"startedBefore"`
 	Limit         int    `json:"limit" min:"1" max:"100" default:"100"`
 	Cursor        string `json:"cursor"`
 	IncludeData   bool   `json:"includeData"`
 
-	Timeout      int  `json:"timeout" alias:"timeoutMs|timeout_ms" min:"0" max:"3600000" timeout:"true" desc:"ms"`
-	LoadWorkflow bool `json:"loadWorkflow" hidden:"true" desc:"For retry: use the workflow as it is saved now, not as it ran"`
+	Timeout      int  `json:"timeout" alias:"timeoutMs|timeout_ms" min:"0" max:"3600000" timeout:"true"`
+	LoadWorkflow bool `json:"loadWorkflow"`
 }
 
 // executionsTool declares n8n_executions.
 func executionsTool() *tool.Tool {
 	return tool.Define(tool.Spec{
 		Name:        "n8n_executions",
-		Description: "Runs of workflows. get with mode error diagnoses one; failures groups the last 7 days by cause; wait awaits a pending run.",
+		Description: "Past and pending runs. get with mode error diagnoses one; failures groups 7 days by cause.",
 		Doc:         executionsDoc,
 		Toolsets:    []tool.Toolset{tool.Operate},
 		Selector:    "action",
