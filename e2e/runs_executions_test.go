@@ -53,6 +53,7 @@ func TestRunsListAndFailures(t *testing.T) {
 	runsExpect(t, list(`"status":"crashed"`), "data.executions", "[]")
 	runsExpect(t, list(`"startedAfter":`+page.Get("data", "executions").Index(1).Get("startedAt").String()), "data.returned", "2")
 	runsExpect(t, list(`"startedBefore":"1h"`), "data.returned", "0")
+	runsExpect(t, c.OK("n8n_executions", runsArgs("none")), "data.returned", "0", "warnings.0", "~no workflow")
 	c.Fails("INVALID_ARGS", "n8n_executions", `{"startedAfter":"lately"}`)
 
 	runsExpect(t, list(`"action":"failures"`), "data.total", "4", "data.groups.0.count", "3", "data.groups.0.code", "UPSTREAM_ERROR", "data.groups.0.node", "Call",

@@ -11,7 +11,7 @@ import (
 	"patchbay/internal/workflow"
 )
 
-// AllItems, as Options.Items, keeps every item that fits Options.Bytes.
+// AllItems is the Options.Items that keeps every item that fits Options.Bytes.
 const AllItems = -1
 
 const (

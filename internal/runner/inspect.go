@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"patchbay/internal/execution"
+	"patchbay/internal/fault"
 )
 
 // mostHops bounds a walk up to callers or down into sub-workflows.
@@ -27,8 +28,11 @@ func (r *Runner) Inspect(ctx context.Context, id string, options execution.Optio
 	}
 	for hop, parentID := 0, record.ParentID; parentID != "" && hop < mostHops; hop++ {
 		parent, err := r.read(ctx, parentID, execution.Options{})
-		if err != nil { // pruned, or in a project that the key cannot see
+		if fault.Is(err, fault.NotFound) { // pruned, or in a project that the key cannot see
 			break
+		}
+		if err != nil {
+			return nil, err
 		}
 		record.Redact(parent)
 		parentID = parent.ParentID

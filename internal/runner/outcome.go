@@ -56,7 +56,7 @@ func (run *Run) fromAnswer(status Status, got *answer) *Outcome {
 		return outcome
 	}
 	outcome.Response = got.response
-	outcome.AnswerIsOutput = got.response.Body != nil && run.trigger.ResponseMode != OnReceived
+	outcome.AnswerIsOutput = got.response.Body != nil && !got.response.Truncated && run.trigger.ResponseMode != OnReceived
 	if status == Success && !got.response.Truncated {
 		outcome.Result = got.response.Body
 	} else if status == Success {

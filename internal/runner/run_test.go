@@ -2,7 +2,6 @@ package runner
 
 import (
 	"fmt"
-	"io"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -41,8 +40,8 @@ func (f *fixture) run(wf *workflow.Workflow, options WaitOptions) (*Outcome, err
 	return f.runner.Run(f.t.Context(), Request{Workflow: wf, Trigger: Triggers(wf)[0]}, options)
 }
 
-func (f *fixture) addTraced(traceparent string) string {
-	return f.AddExecution(fmt.Sprintf(`{"workflowId":"w","startedAt":%q,"tracingContext":{"traceparent":%q}}`, time.Now().Format(time.RFC3339), traceparent))
+func (f *fixture) addTraced(traceparent string) {
+	f.AddExecution(fmt.Sprintf(`{"workflowId":"w","startedAt":%q,"tracingContext":{"traceparent":%q}}`, time.Now().Format(time.RFC3339), traceparent))
 }
 
 func lastNodeHook() *workflow.Workflow {
@@ -95,7 +94,7 @@ func TestOnlyN8NsOwn404IsRepeated(t *testing.T) {
 func TestAnothersExecutionIsNeverTaken(t *testing.T) {
 	f := newFixture(t, n8ntest.Current, func(f *fixture, w http.ResponseWriter, r *http.Request) {
 		f.addTraced(r.Header.Get("Traceparent")[:36] + "1111111111111111-01")
-		io.WriteString(w, "started")
+		fmt.Fprint(w, "started")
 	})
 	outcome, err := f.run(chain(node("Hook", "webhook", `{}`)), WaitOptions{})
 	if err != nil || outcome.Status != Pending || !outcome.Lost || outcome.ExecutionID != "" {
@@ -109,7 +108,7 @@ func TestOldReleaseIsSearchedByHeader(t *testing.T) {
 		const stored = `{"workflowId":"w","data":{"resultData":{"runData":{"Hook":[{"data":{"main":[[{"json":{"headers":{"traceparent":%q}}}]]}}]}}}}`
 		own <- f.AddExecution(fmt.Sprintf(stored, r.Header.Get("Traceparent")))
 		f.AddExecution(fmt.Sprintf(stored, "another"))
-		io.WriteString(w, "done")
+		fmt.Fprint(w, "done")
 	})
 	if outcome, err := f.run(lastNodeHook(), WaitOptions{}); err != nil || outcome.ExecutionID != <-own {
 		t.Errorf("%+v, %v", outcome, err)
@@ -131,7 +130,7 @@ func TestRunIsFoundBehindManyLaterOnes(t *testing.T) {
 }
 
 func TestKeyThatCannotListExecutions(t *testing.T) {
-	f := newFixture(t, n8ntest.Current, func(_ *fixture, w http.ResponseWriter, _ *http.Request) { io.WriteString(w, "done") })
+	f := newFixture(t, n8ntest.Current, func(_ *fixture, w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "done") })
 	f.Handle("GET /api/v1/executions", func(w http.ResponseWriter, _ *http.Request) { n8ntest.Fail(w, http.StatusForbidden, "Forbidden") })
 	outcome, err := f.run(lastNodeHook(), WaitOptions{})
 	if err != nil || outcome.Status != Success || !strings.Contains(outcome.Notes[0], "could not be looked up") {

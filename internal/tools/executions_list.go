@@ -91,6 +91,11 @@ func listExecutions(ctx context.Context, call *tool.Call, args executionsArgs) (
 	if err != nil {
 		return nil, err
 	}
+	if len(page.Data) == 0 && args.WorkflowID != "" { // n8n answers the same for a workflow that does not exist
+		if _, err := call.Instance.API.GetWorkflow(ctx, args.WorkflowID); fault.Is(err, fault.NotFound) {
+			call.Warn("There is no workflow with the id %q.", args.WorkflowID)
+		}
+	}
 	list := executionList{Executions: executionRows(page.Data, false), NextCursor: page.NextCursor}
 	if args.IncludeData {
 		list.Executions = list.Executions[:min(len(page.Data), rowsWithData)]

@@ -97,10 +97,13 @@ func testWorkflow(ctx context.Context, call *tool.Call, args testWorkflowArgs) (
 	}
 	reply := newTestReply(args.Method, request)
 	if len(others) > 0 && args.Method != "prepare" {
-		reply.warn("It started at %q. To start at one of %q, pass triggerNodeName.", request.Trigger.Name(), others)
+		reply.warn("It started at %q. To start at one of %s, pass triggerNodeName.", request.Trigger.Name(), quotedList(others))
 	}
 	if request.Route == runner.Pinned {
 		reply.UnpinnedNodes = runner.LiveNodes(request.Workflow, request.Trigger, args.PinData.Keys())
+	}
+	if saved := request.Workflow.Root.Get("pinData").Without(request.Trigger.Name()).Keys(); request.Route == runner.DirectDraft && len(saved) > 0 {
+		reply.warn("These nodes gave their saved pinned data and did not run: %s.", quotedList(saved))
 	}
 	if args.Method == "prepare" {
 		return preparePins(ctx, call, args, reply)
@@ -204,13 +207,10 @@ func failedStart(err error, reply *runReply) error {
 // noteVersion says when the version that ran is not the one that the caller may have in mind.
 func (r *runReply) noteVersion(request runner.Request, outcome *runner.Outcome) {
 	wf := request.Workflow
-	if request.Route == runner.Pinned || request.Route == runner.DirectDraft {
-		if r.DraftDiffers = wf.DraftDiffers(); r.DraftDiffers {
-			r.warn("The draft ran. The published version differs from it.")
-		}
-		return
-	}
-	if r.DraftDiffers = wf.DraftDiffers(); r.DraftDiffers {
+	r.DraftDiffers = wf.DraftDiffers()
+	if ranDraft := request.Route == runner.Pinned || request.Route == runner.DirectDraft; r.DraftDiffers && ranDraft {
+		r.warn("The draft ran. The published version differs from it.")
+	} else if r.DraftDiffers {
 		r.warn("The published version ran. The draft differs from it: publish it to test it this way.")
 	}
 	if record := outcome.Record; request.Route == runner.ByURL && record != nil &&
