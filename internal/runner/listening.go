@@ -42,9 +42,9 @@ func (r *Runner) preflight(ctx context.Context, trigger Trigger) (status int) {
 
 // webhookURL returns the address of a path below the root at which n8n takes webhooks.
 func (r *Runner) webhookURL(segments []string) string {
-	address := strings.TrimSuffix(strings.TrimRight(cmp.Or(r.Config.N8N.WebhookURL, r.Client.BaseURL()), "/"), "/webhook")
+	parts := []string{strings.TrimSuffix(strings.TrimRight(cmp.Or(r.Config.N8N.WebhookURL, r.Client.BaseURL()), "/"), "/webhook")}
 	for _, segment := range segments {
-		address += "/" + url.PathEscape(segment)
+		parts = append(parts, url.PathEscape(segment))
 	}
-	return address
+	return strings.Join(parts, "/")
 }
