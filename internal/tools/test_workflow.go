@@ -54,7 +54,7 @@ func testWorkflowTool() *tool.Tool {
 			{Name: "prepare"},
 			{Name: "pinned", Effect: tool.Runs},
 			{Name: "direct", Effect: tool.Runs},
-			{Name: "expose", Switch: "exposeToMcp", Effect: tool.Writes, Needs: "n8n_update_partial_workflow"},
+			exposeOperation,
 		},
 		Less: "Read the execution with n8n_executions.",
 		View: true,
