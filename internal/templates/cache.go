@@ -1,6 +1,7 @@
 package templates
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -10,6 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
+
+	"github.com/natefinch/atomic"
 
 	"patchbay/internal/fault"
 	"patchbay/internal/jsontree"
@@ -59,7 +62,6 @@ func readEntry(path string, out any) (written time.Time, err error) {
 	return info.ModTime(), jsontree.Unmarshal(data, out)
 }
 
-// write renames a finished file into place, so that no reader sees half of one.
 func (c diskCache) write(path string, value any) error {
 	data, err := jsontree.Marshal(value)
 	if err != nil {
@@ -68,16 +70,7 @@ func (c diskCache) write(path string, value any) error {
 	if err := os.MkdirAll(c.dir, 0o700); err != nil {
 		return err
 	}
-	draft, err := os.CreateTemp(c.dir, "draft-")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.Remove(draft.Name()) }()
-	_, writeErr := draft.Write(data)
-	if err := errors.Join(writeErr, draft.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(draft.Name(), path); err != nil {
+	if err := atomic.WriteFile(path, bytes.NewReader(data)); err != nil {
 		return err
 	}
 	return c.prune(maxCacheBytes)

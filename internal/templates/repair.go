@@ -3,8 +3,8 @@ package templates
 import (
 	"fmt"
 	"slices"
-	"strings"
 
+	"patchbay/internal/editor"
 	"patchbay/internal/jsontree"
 	"patchbay/internal/workflow"
 )
@@ -36,9 +36,9 @@ type repairer struct {
 	repairs []Repair
 }
 
-// Mend changes wf in place so that n8n saves it, and lists each change. What
+// mend changes wf in place so that n8n saves it, and lists each change. What
 // n8n accepts is left alone, however wrong: parameters and versions never change.
-func Mend(wf *workflow.Workflow) []Repair {
+func mend(wf *workflow.Workflow) []Repair {
 	r := repairer{wf: wf}
 	r.name()
 	r.nodes()
@@ -71,7 +71,7 @@ func (r *repairer) settings() {
 	if !settings.Absent() && !settings.Is(jsontree.Object) {
 		r.report(repairSetting, "", "Removed settings, which were not an object.")
 	}
-	for _, change := range conform(r.wf.Root.EnsureObject("settings"), settingRule) {
+	for _, change := range conform(r.wf.Root.EnsureObject("settings"), editor.WritableSetting) {
 		r.report(repairSetting, "", "%s", change)
 	}
 }
@@ -103,60 +103,17 @@ func (r *repairer) groups() {
 	r.wf.Root.Set("nodeGroups", kept)
 }
 
-// DropGroups removes the canvas groups, for when n8n has refused them. n8n's
-// rules for a group's shape change between releases, so they are not restated here.
-func DropGroups(wf *workflow.Workflow, refusal string) Repair {
-	wf.Root.Delete("nodeGroups")
-	return Repair{Type: repairGroup, Description: "Removed the canvas groups: " + refusal}
-}
-
-// rule is what the Public API takes for one key. The zero rule takes nothing.
-type rule struct {
-	kind   jsontree.Kind
-	values []string // for a string, if only some are allowed
-}
-
-func settingRule(key string) rule {
-	switch key {
-	case "saveExecutionProgress", "saveManualExecutions", "availableInMCP":
-		return rule{kind: jsontree.Bool}
-	case "executionTimeout", "timeSavedPerExecution":
-		return rule{kind: jsontree.Number}
-	case "errorWorkflow", "timezone", "executionOrder", "callerIds", "credentialResolverId":
-		return rule{kind: jsontree.String}
-	case "customTelemetryTags":
-		return rule{kind: jsontree.Array}
-	case "saveDataErrorExecution", "saveDataSuccessExecution":
-		return oneOf("all none")
-	case "binaryMode":
-		return oneOf("separate combined")
-	case "callerPolicy":
-		return oneOf("any none workflowsFromAList workflowsFromSameOwner")
-	case "timeSavedMode":
-		return oneOf("fixed dynamic")
-	case "redactionPolicy":
-		return oneOf("none non-manual manual-only all")
-	}
-	return rule{}
-}
-
-func oneOf(values string) rule { return rule{kind: jsontree.String, values: strings.Fields(values)} }
-
-// conform converts or removes the members of object that break their rule, and describes each change.
-func conform(object *jsontree.Value, ruleFor func(key string) rule) (changes []string) {
+// conform gives each member of object the value that writable returns, removes it for nil, and describes each change.
+func conform(object *jsontree.Value, writable func(jsontree.Member) *jsontree.Value) (changes []string) {
 	var kept []jsontree.Member
 	for _, member := range object.Members() {
-		rule := ruleFor(member.Key)
-		value := convert(member.Value, rule.kind)
-		switch {
-		case rule.kind == jsontree.Null:
-			changes = append(changes, fmt.Sprintf("Removed %s, which n8n's API does not take.", member.Key))
+		value := writable(member)
+		if value == nil {
+			changes = append(changes, fmt.Sprintf("Removed %s: %s, which n8n's API refuses.", member.Key, jsontree.Clip(member.Value.String(), 40)))
 			continue
-		case value == nil || rule.values != nil && !slices.Contains(rule.values, value.Str()):
-			changes = append(changes, fmt.Sprintf("Removed %s, which was %s.", member.Key, jsontree.Clip(member.Value.String(), 40)))
-			continue
-		case value != member.Value:
-			changes = append(changes, fmt.Sprintf("Wrote %s as a %s.", member.Key, rule.kind))
+		}
+		if value != member.Value {
+			changes = append(changes, fmt.Sprintf("Wrote %s in the type %s.", member.Key, value.Kind()))
 		}
 		kept = append(kept, jsontree.Member{Key: member.Key, Value: value})
 	}
@@ -166,15 +123,8 @@ func conform(object *jsontree.Value, ruleFor func(key string) rule) (changes []s
 
 // convert returns v if it has that kind, the same value in that kind if there is one, and else nil.
 func convert(v *jsontree.Value, kind jsontree.Kind) *jsontree.Value {
-	switch {
-	case v.Is(kind):
+	if v = jsontree.Coerce(v, kind); v.Is(kind) {
 		return v
-	case kind == jsontree.String && v.Is(jsontree.Number):
-		return jsontree.NewString(v.Text())
-	case v.Is(jsontree.String):
-		if parsed, err := jsontree.Parse([]byte(v.Str())); err == nil && parsed.Is(kind) {
-			return parsed
-		}
 	}
 	return nil
 }

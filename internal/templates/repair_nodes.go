@@ -6,26 +6,15 @@ import (
 	"github.com/google/uuid"
 
 	"patchbay/internal/jsontree"
+	"patchbay/internal/patch"
 	"patchbay/internal/workflow"
 )
 
 // columnWidth is the step between nodes that come without a position.
 const columnWidth = 220
 
-func nodeRule(key string) rule {
-	switch key {
-	case "id", "name", "type", "webhookId", "notes", "onError":
-		return rule{kind: jsontree.String}
-	case "typeVersion", "maxTries", "waitBetweenTries":
-		return rule{kind: jsontree.Number}
-	case "disabled", "notesInFlow", "executeOnce", "alwaysOutputData", "retryOnFail", "continueOnFail":
-		return rule{kind: jsontree.Bool}
-	case "parameters", "credentials", "customTelemetryTags":
-		return rule{kind: jsontree.Object}
-	case "position":
-		return rule{kind: jsontree.Array}
-	}
-	return rule{}
+func writableNodeField(field jsontree.Member) *jsontree.Value {
+	return convert(field.Value, patch.NodeKeyKind(field.Key))
 }
 
 func (r *repairer) nodes() {
@@ -35,7 +24,7 @@ func (r *repairer) nodes() {
 			r.report(repairNode, node.Name(), "Removed entry %d of nodes, which has no type.", i)
 			continue
 		}
-		for _, change := range conform(node.Raw, nodeRule) {
+		for _, change := range conform(node.Raw, writableNodeField) {
 			r.report(repairNodeField, node.Name(), "%s", change)
 		}
 		kept.Append(node.Raw)

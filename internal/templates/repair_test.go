@@ -87,7 +87,7 @@ func TestMend(t *testing.T) {
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {
 			var types []string
-			for _, repair := range Mend(test.wf) {
+			for _, repair := range mend(test.wf) {
 				types = append(types, repair.Type)
 			}
 			if diff := cmp.Diff(strings.Fields(test.types), types); diff != "" {
@@ -96,7 +96,7 @@ func TestMend(t *testing.T) {
 			if got := test.wf.Root.Get(test.path...).String(); got != test.want {
 				t.Errorf("got  %s\nwant %s", got, test.want)
 			}
-			if again := Mend(test.wf); len(again) > 0 {
+			if again := mend(test.wf); len(again) > 0 {
 				t.Errorf("a second pass repairs %v", again)
 			}
 		})
@@ -105,7 +105,7 @@ func TestMend(t *testing.T) {
 
 func TestMendGivesEachNodeItsOwnID(t *testing.T) {
 	wf := sample(nodeA+`,{"id":"a","name":"B","type":"t.x","position":[0,0]},{"name":"C","type":"t.x","position":[0,0]}`, `{}`, "")
-	repairs := Mend(wf)
+	repairs := mend(wf)
 	ids := map[string]bool{}
 	for _, node := range wf.Nodes() {
 		ids[node.ID()] = true
@@ -118,7 +118,7 @@ func TestMendGivesEachNodeItsOwnID(t *testing.T) {
 func TestMendKeepsTheParametersAndVersionsOfTheCorpus(t *testing.T) {
 	for _, row := range testkit.Corpus(t) {
 		before := row.Workflow.Clone().Nodes()
-		Mend(row.Workflow)
+		mend(row.Workflow)
 		after := row.Workflow.Nodes()
 		if len(after) != len(before) {
 			t.Fatalf("template %d: %d nodes became %d", row.ID, len(before), len(after))

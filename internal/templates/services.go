@@ -45,9 +45,9 @@ type RequiredCredential struct {
 	CredentialType string `json:"credentialType"`
 }
 
-// RequiredCredentials lists what the enabled nodes call for. Authors often
+// requiredCredentials lists what the enabled nodes call for. Authors often
 // remove the references, so the node descriptions count as much as those do.
-func RequiredCredentials(cat *catalog.Catalog, wf *workflow.Workflow) []RequiredCredential {
+func requiredCredentials(cat *catalog.Catalog, wf *workflow.Workflow) []RequiredCredential {
 	var required []RequiredCredential
 	for _, node := range wf.Nodes() {
 		if node.Disabled() {
