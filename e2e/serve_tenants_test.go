@@ -169,7 +169,7 @@ func TestServeLogsHoldNoMarker(t *testing.T) {
 	for toolName, listed := range own.Tools() {
 		for _, arguments := range serveMarkedArguments(lab.Must(jsontree.From(listed.InputSchema))(t), marker) {
 			for _, c := range clients {
-				if c != own || toolName != "n8n_audit_instance" { // an audit makes n8n call its vendor
+				if c != own || toolName != "n8n_audit_instance" && toolName != "n8n_manage_agents" { // these make n8n call out
 					c.Call(toolName, arguments.String())
 					calls++
 				}

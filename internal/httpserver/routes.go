@@ -29,7 +29,7 @@ func (s *Server) handler() http.Handler {
 	sse := &sseSessions{server: s}
 	private := http.NewServeMux()
 	private.HandleFunc("GET /{$}", describe)
-	private.Handle("GET /metrics", s.metrics.handler())
+	private.Handle("GET /metrics", s.meters)
 	private.Handle("POST "+mcpPath, s.withTenant(streamable.serveTools))
 	private.Handle("POST "+mcpPath+"/{$}", s.withTenant(streamable.serveTools))
 	private.HandleFunc("POST "+mcpPath+"/relay/{name}", streamable.serveRelay)
@@ -42,8 +42,8 @@ func (s *Server) handler() http.Handler {
 	mux.HandleFunc("GET /ready", s.ready)
 	// A client that probes for OAuth must learn that there is none, and not be counted as failing.
 	mux.Handle("/.well-known/", s.gate.metadata())
-	mux.Handle("/", s.gate.admit(private, s.metrics.authFailures.Inc))
-	return s.metrics.count(newSite(s.settings, s.public).protect(s.belowPublicPath(mux)))
+	mux.Handle("/", s.gate.admit(private, s.meters.authFailures.Inc))
+	return s.meters.countRequests(newSite(s.settings, s.public).protect(s.belowPublicPath(mux)))
 }
 
 // belowPublicPath serves the routes under PUBLIC_URL's path too, so a proxy may strip that or not.

@@ -37,7 +37,7 @@ type Server struct {
 	gate     *gate
 	tenants  *tenants
 	relay    *relay.Relay
-	metrics  *metrics
+	meters   *meters
 	audit    *slog.Logger
 	started  time.Time
 
@@ -65,7 +65,7 @@ func New(operator *tool.Caller, auditLog io.Writer) (*Server, error) {
 		return nil, err
 	}
 	s.relay = relay.New(cfg.File.Relay)
-	s.metrics = newMetrics(s.tenants.cache.len)
+	s.meters = newMeters(s.tenants.cache.len)
 	s.draining, s.drain = context.WithCancel(context.Background())
 	return s, nil
 }

@@ -145,7 +145,7 @@ func TestAuditLogAndMetrics(t *testing.T) {
 		`"caller":"ada","tenant":"default","tool":"n8n_update_partial_workflow","operation":"","target":"same","outcome":"success"`,
 		`"caller":"default","tenant":"default","tool":"n8n_delete_workflow","operation":"","target":"","outcome":"NOT_FOUND"`)
 	s.send("GET /metrics", "", nil).want(t, 200, "!made_up_name", "patchbay_auth_failures_total 1",
-		`patchbay_tool_calls_total{outcome="success",tool="n8n_list_workflows"} 1`, `patchbay_http_requests_total{status="401"} 1`,
+		`patchbay_tool_calls_total{tool="n8n_list_workflows",outcome="success"} 1`, `patchbay_http_requests_total{status="401"} 1`,
 		`patchbay_tool_call_duration_seconds_count{tool="n8n_delete_workflow"} 1`)
 }
 
