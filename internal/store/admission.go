@@ -82,15 +82,6 @@ func (a Admission) judge(ctx context.Context, tx *sql.Tx, clock string) (now int
 	return now, v, err
 }
 
-// SlotHolders returns the runs that count against a workflow's concurrency.
-func (s *Store) SlotHolders(ctx context.Context, tenant, workflowID string) (runs []Run, err error) {
-	err = s.use(ctx, func(db *database) error {
-		runs, err = queryAll(ctx, db.relaxed, runFields, `SELECT `+runColumns+` FROM runs WHERE `+ofWorkflow+` AND holds_slot`, tenant, workflowID)
-		return err
-	})
-	return runs, err
-}
-
 // PauseRuns admits no run of a workflow for that long.
 func (s *Store) PauseRuns(ctx context.Context, tenant, workflowID string, pause time.Duration) error {
 	return s.use(ctx, func(db *database) error {

@@ -33,16 +33,16 @@ type Run struct {
 
 const (
 	runSummaryColumns = `seq, id, tenant, workflow_id, tool, correlation_id, trace_id, arguments_hash, created_at,
-		status, execution_id, callback_url, callback_state, callback_tries`
-	runColumns = runSummaryColumns + `, handle, outcome`
+		status, execution_id, callback_url, callback_state, callback_tries, handle`
+	runColumns = runSummaryColumns + `, outcome`
 )
 
 func runSummaryFields(r *Run) []any {
 	return []any{&r.Seq, &r.ID, &r.Tenant, &r.WorkflowID, &r.Tool, &r.CorrelationID, &r.TraceID, &r.ArgumentsHash, &r.CreatedAt,
-		&r.Status, &r.ExecutionID, &r.CallbackURL, &r.CallbackState, &r.CallbackTries}
+		&r.Status, &r.ExecutionID, &r.CallbackURL, &r.CallbackState, &r.CallbackTries, &r.Handle}
 }
 
-func runFields(r *Run) []any { return append(runSummaryFields(r), &r.Handle, &r.Outcome) }
+func runFields(r *Run) []any { return append(runSummaryFields(r), &r.Outcome) }
 
 func findRun(ctx context.Context, q querier, where string, args ...any) (*Run, error) {
 	runs, err := queryAll(ctx, q, runFields, `SELECT `+runColumns+` FROM runs WHERE `+where, args...)

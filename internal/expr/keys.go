@@ -1,0 +1,40 @@
+package expr
+
+import (
+	"github.com/dop251/goja/ast"
+)
+
+// ObjectKeys returns the keys of the object literal that a block consists of,
+// bare or in JSON.stringify. It is nil for any other code.
+func ObjectKeys(block Block) []string {
+	if len(block.Code) > MaxScript {
+		return nil
+	}
+	program, err := parseProgram("(" + block.Code + ")")
+	if err != nil || len(program.Body) != 1 {
+		return nil
+	}
+	statement, ok := program.Body[0].(*ast.ExpressionStatement)
+	if !ok {
+		return nil
+	}
+	value := statement.Expression
+	if call, ok := value.(*ast.CallExpression); ok && len(call.ArgumentList) > 0 {
+		if callee, ok := call.Callee.(*ast.DotExpression); ok && callee.Identifier.Name == "stringify" {
+			value = call.ArgumentList[0]
+		}
+	}
+	object, ok := value.(*ast.ObjectLiteral)
+	if !ok {
+		return nil
+	}
+	var keys []string
+	for _, property := range object.Value {
+		if keyed, ok := property.(*ast.PropertyKeyed); ok && !keyed.Computed {
+			if key, ok := keyed.Key.(*ast.StringLiteral); ok {
+				keys = append(keys, key.Value.String())
+			}
+		}
+	}
+	return keys
+}

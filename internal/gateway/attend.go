@@ -1,0 +1,213 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"patchbay/internal/bridge"
+	"patchbay/internal/execution"
+	"patchbay/internal/fault"
+	"patchbay/internal/jsontree"
+	"patchbay/internal/n8n"
+	"patchbay/internal/runner"
+	"patchbay/internal/store"
+)
+
+const (
+	// lease is how long after its last sign of life a process is taken to have left a run.
+	lease = 5 * time.Second
+	// How long past its timeout a wait may go on to learn the execution's id, or to read the outcome.
+	startGrace, lookGrace = 1500 * time.Millisecond, 5 * time.Second
+	// answerWait is how long the starter of a run gets to store an answer that only it has seen.
+	answerWait = 2 * time.Second
+	// holdOpen is how long a request stays open for the answer of a run that a Wait node holds.
+	holdOpen     = time.Hour
+	storeTimeout = 10 * time.Second
+)
+
+// Report is what is known of a run. Once the run has ended, the store keeps it as it is.
+type Report struct {
+	Status      runner.Status        `json:"status"`
+	RunID       string               `json:"runId"`
+	ExecutionID string               `json:"executionId,omitempty"`
+	SessionID   string               `json:"sessionId,omitempty"`
+	Result      *jsontree.Value      `json:"result,omitzero"`
+	Error       *execution.Diagnosis `json:"error,omitzero"`
+	Notes       []string             `json:"notes,omitempty"`
+	Replayed    bool                 `json:"replayed,omitzero"` // an earlier call with the same key started the run
+}
+
+// memo is what any process needs to take over a run.
+type memo struct {
+	Handle    runner.Handle `json:"handle"`
+	SessionID string        `json:"sessionId,omitempty"`
+	// KeepsSlot: an author's own concurrency also counts the runs that a Wait node holds.
+	KeepsSlot bool `json:"keepsSlot,omitzero"`
+}
+
+// tracked is a run of the runner with its place in the store.
+type tracked struct {
+	*runner.Run
+	id          string
+	memo        memo
+	hasCallback bool
+	trigger     runner.Trigger // zero unless this process started it
+}
+
+func (run *tracked) startedHere() bool { return run.trigger.Kind != "" }
+
+func (run *tracked) storedMemo() []byte {
+	m := run.memo
+	m.Handle = run.Handle()
+	text, _ := jsontree.Marshal(m) // strings and a time
+	return text
+}
+
+// track returns a stored run as one that can be waited for.
+func (g *Gateway) track(stored *store.Run) *tracked {
+	if run, ok := g.started.Load(stored.ID); ok {
+		return run.(*tracked)
+	}
+	run := &tracked{id: stored.ID, hasCallback: stored.CallbackURL != ""}
+	_ = jsontree.Unmarshal(stored.Handle, &run.memo) // without a handle the run is soon reported as unknown
+	run.Run = g.Runner.Resume(run.memo.Handle)
+	return run
+}
+
+func (g *Gateway) release(run *tracked) {
+	g.started.Delete(run.id)
+	run.Close()
+}
+
+type waiting struct {
+	timeout, grace time.Duration
+	throughWaits   bool
+	progress       func(message string) // may be nil
+}
+
+// attend waits for a run and stores what it learns. It has no error to return:
+// a run that may have started is pending until its end is known.
+func (g *Gateway) attend(ctx context.Context, run *tracked, w waiting) *Report {
+	report, _ := g.look(ctx, run, w)
+	return report
+}
+
+// look is attend, and also reports whether a Wait node holds the run.
+func (g *Gateway) look(ctx context.Context, run *tracked, w waiting) (report *Report, held bool) {
+	w.timeout = max(0, w.timeout)
+	bounded, cancel := context.WithTimeout(ctx, w.timeout+w.grace)
+	defer cancel()
+	outcome, err := run.Wait(bounded, runner.WaitOptions{
+		Timeout: w.timeout, ThroughWaits: w.throughWaits, TrustAnswer: true, Result: true,
+		Progress: func(elapsed time.Duration, status string) {
+			g.noteProgress(run, status == execution.StatusWaiting, lease)
+			if w.progress != nil {
+				w.progress(fmt.Sprintf("%s after %v", status, elapsed.Round(time.Second)))
+			}
+		},
+	})
+	report = &Report{Status: runner.Pending, RunID: run.id, ExecutionID: run.Handle().ExecutionID, SessionID: run.memo.SessionID}
+	switch {
+	case bounded.Err() != nil: // an outcome that was read in part must not be stored as the whole
+	case err != nil && run.startedHere():
+		return g.finish(run, report.failed(fault.From(err)), neverStarted(err)), false
+	case err != nil:
+		report.Notes = []string{"The run could not be looked up: " + err.Error()}
+	case outcome.Status != runner.Pending || outcome.Lost:
+		return g.conclude(ctx, run, report, outcome), false
+	default:
+		report.Notes = outcome.Notes
+		held = outcome.Record != nil && outcome.Record.Status == execution.StatusWaiting
+	}
+	dueIn := lease
+	if !run.startedHere() || held && !w.throughWaits {
+		dueIn = min(max(time.Since(run.Handle().StartedAt)/30, time.Second), 30*time.Second)
+	}
+	g.noteProgress(run, held, dueIn)
+	return report, held
+}
+
+func (g *Gateway) noteProgress(run *tracked, held bool, dueIn time.Duration) {
+	ctx, cancel := context.WithTimeout(context.Background(), storeTimeout)
+	defer cancel()
+	logFailure("a run's progress was not stored", g.Store.UpdateRun(ctx, run.id, store.Progress{
+		ExecutionID: run.Handle().ExecutionID, Handle: run.storedMemo(), HoldsSlot: !held || run.memo.KeepsSlot, DueIn: dueIn,
+	}))
+}
+
+func (g *Gateway) conclude(ctx context.Context, run *tracked, report *Report, outcome *runner.Outcome) *Report {
+	if !run.startedHere() && outcome.Status != runner.Failed && outcome.Result == nil && len(outcome.Notes) > 0 {
+		sleep(ctx, answerWait)
+	}
+	if outcome.Lost {
+		return g.finish(run, report.failed(fault.New(OutcomeUnknown, "n8n shows no execution for the run, so how it ended is not known").
+			WithHint("It may have done its work: check before you repeat it. Let the workflow save its executions.")), false)
+	}
+	g.pauseAfter(ctx, outcome)
+	report.Status, report.ExecutionID, report.Notes = outcome.Status, outcome.ExecutionID, outcome.Notes
+	report.Result, report.Error = outcome.Result, outcome.Diagnosis
+	return g.finish(run, report, false)
+}
+
+func (r *Report) failed(cause *fault.Error) *Report {
+	r.Status, r.Error = runner.Failed, &execution.Diagnosis{Code: cause.Code, Message: cause.Message, Hint: cause.Hint, Retryable: neverStarted(cause)}
+	return r
+}
+
+// neverStarted reports whether n8n surely did not run the workflow.
+func neverStarted(err error) bool {
+	return n8n.NeverSent(err) || slices.Contains([]fault.Code{
+		runner.CodeNotRegistered, bridge.CodeNotExposed, bridge.CodeAuthFailed, bridge.CodeNotEnabled, bridge.CodeRateLimited,
+	}, fault.From(err).Code)
+}
+
+// finish stores how a run ended, and returns that, or the ending that another process stored first.
+func (g *Gateway) finish(run *tracked, report *Report, freeKey bool) *Report {
+	ctx, cancel := context.WithTimeout(context.Background(), storeTimeout)
+	defer cancel()
+	outcome, err := jsontree.Marshal(report)
+	first := true
+	if err == nil {
+		first, err = g.Store.FinishRun(ctx, run.id, store.Ending{Status: string(report.Status), ExecutionID: report.ExecutionID, Outcome: outcome, FreeKey: freeKey})
+	}
+	logFailure("a run's outcome was not stored", err) // it stays pending there, and is read from n8n again
+	if run.hasCallback {
+		g.sweepSoon()
+	}
+	if err != nil || first {
+		return report
+	}
+	stored, err := g.Store.Run(ctx, g.tenant, run.id)
+	if err != nil || stored == nil || run.startedHere() && report.Status == runner.Success { // the starter has seen the real answer
+		return report
+	}
+	earlier, _ := reportOf(stored)
+	return cmp.Or(earlier, report)
+}
+
+func reportOf(stored *store.Run) (*Report, error) {
+	var report Report
+	if err := jsontree.Unmarshal(stored.Outcome, &report); err != nil {
+		return nil, errors.New("the stored outcome of the run is damaged")
+	}
+	report.ExecutionID = stored.ExecutionID
+	return &report, nil
+}
+
+// follow keeps the request of a pending run open, since only that brings the
+// real answer. A run that a Wait node holds for long is left to the sweeper.
+func (g *Gateway) follow(run *tracked) {
+	defer g.release(run)
+	defer g.sweepSoon()
+	for {
+		awaitsAnswer := run.trigger.ResponseMode == runner.ResponseNode && time.Since(run.Handle().StartedAt) < holdOpen
+		report, held := g.look(context.Background(), run, waiting{timeout: time.Minute, grace: time.Minute, throughWaits: awaitsAnswer})
+		if report.Status != runner.Pending || held && !awaitsAnswer {
+			return
+		}
+	}
+}

@@ -1,0 +1,125 @@
+// Package gateway offers published workflows as tools, and adds what n8n lacks
+// to call them dependably: handles for long runs, limits, idempotency and callbacks.
+//
+// All that outlives a call is in the store, so any process can take over from another.
+package gateway
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"log/slog"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"patchbay/internal/config"
+	"patchbay/internal/fault"
+	"patchbay/internal/n8n"
+	"patchbay/internal/runner"
+	"patchbay/internal/store"
+)
+
+// Why a call was refused, or has no known outcome.
+const (
+	RateLimited         fault.Code = "RATE_LIMITED"
+	IdempotencyConflict fault.Code = "IDEMPOTENCY_CONFLICT"
+	CallbackNotAllowed  fault.Code = "CALLBACK_NOT_ALLOWED"
+	OutcomeUnknown      fault.Code = "OUTCOME_UNKNOWN"
+)
+
+// Deps is what a Gateway works with. All but the store belong to one instance.
+type Deps struct {
+	Config *config.Config
+	Client *n8n.Client
+	Runner *runner.Runner
+	Store  *store.Store
+	// Reserved are the names of the built-in tools.
+	Reserved []string
+}
+
+// Gateway serves the workflow tools of one tenant. It is safe for concurrent use.
+type Gateway struct {
+	Deps
+	// tenant includes the key, because two keys of one instance may see different workflows.
+	tenant   string
+	registry registry
+
+	life context.Context // ends with Close
+	stop context.CancelFunc
+
+	prunedAt atomic.Int64 // Unix seconds
+	sweeping sync.Once
+	wake     chan struct{} // tells the sweeper that something is due
+	started  sync.Map      // the *tracked runs that this process started and still follows, by id
+}
+
+// New returns a gateway. It does no I/O and starts nothing.
+func New(deps Deps) *Gateway {
+	key := sha256.Sum256([]byte(deps.Client.BaseURL() + "\n" + deps.Config.N8N.APIKey))
+	g := &Gateway{Deps: deps, tenant: hex.EncodeToString(key[:16]), wake: make(chan struct{}, 1)}
+	g.life, g.stop = context.WithCancel(context.Background())
+	g.registry.init(deps)
+	return g
+}
+
+// Start takes up, in the background, the callbacks that an earlier process left.
+// Runs without one are settled when someone asks for them.
+func (g *Gateway) Start() {
+	if len(g.Config.File.Callbacks.Hosts) > 0 && g.Client.Configured() {
+		g.sweepSoon()
+	}
+}
+
+// Close ends the polling. A run that this process has started is followed to its end while the process lives.
+func (g *Gateway) Close() { g.stop() }
+
+// background runs work so that a panic in it does not end the process.
+func background(work func()) {
+	go guarded(work)
+}
+
+func guarded(work func()) {
+	defer func() {
+		if recover() != nil {
+			slog.Error("panic in the gateway", "stack", string(debug.Stack()))
+		}
+	}()
+	work()
+}
+
+// parallelReads bounds the requests that one task has open to n8n.
+const parallelReads = 4
+
+// inParallel does work for each index of items, a few at a time.
+func inParallel[T any](items []T, work func(i int)) {
+	var group errgroup.Group
+	group.SetLimit(parallelReads)
+	for i := range items {
+		group.Go(func() error {
+			guarded(func() { work(i) })
+			return nil
+		})
+	}
+	_ = group.Wait() // no task fails
+}
+
+// logFailure logs only the code: the message may hold a tenant's address.
+func logFailure(what string, err error) {
+	if err != nil {
+		slog.Warn(what, "code", fault.From(err).Code)
+	}
+}
+
+// sleep reports false if ctx ended first.
+func sleep(ctx context.Context, duration time.Duration) bool {
+	select {
+	case <-time.After(duration):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
