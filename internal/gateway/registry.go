@@ -74,14 +74,14 @@ type registry struct {
 	changed   chan struct{} // closed and replaced when that changes
 
 	// Only the refresh that is under way uses these.
-	offers map[string]*offer // by workflow id
-	list []byte // the JSON of the state's listings
+	offers  map[string]*offer // by workflow id
+	list    []byte            // the JSON of the state's listings
 	unsaved bool
 }
 
 type refresh struct {
-	done  chan struct{}
-	err   error
+	done chan struct{}
+	err  error
 }
 
 func (r *registry) init(deps Deps) {

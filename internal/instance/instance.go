@@ -13,6 +13,7 @@ import (
 	"patchbay/internal/config"
 	"patchbay/internal/editor"
 	"patchbay/internal/fault"
+	"patchbay/internal/gateway"
 	"patchbay/internal/inventory"
 	"patchbay/internal/monitor"
 	"patchbay/internal/n8n"
@@ -43,6 +44,7 @@ type Instance struct {
 	Inventory *inventory.Inventory
 	Runner    *runner.Runner
 	Editor    *editor.Editor
+	Gateway   *gateway.Gateway
 	Stats     *monitor.Stats
 	Templates *templates.Source
 
@@ -73,6 +75,7 @@ func New(opts Options) *Instance {
 	})
 	i.Inventory = inventory.New(i.API)
 	i.Runner = runner.New(runner.Deps{Client: i.API, Bridge: i.Bridge, Config: cfg})
+	i.Gateway = gateway.New(gateway.Deps{Config: cfg, Client: i.API, Runner: i.Runner, Store: i.Store, Reserved: opts.Reserved})
 	i.Editor = editor.New(editor.Deps{
 		Client: i.API, Store: i.Store, Catalog: i.Catalog, Retention: cfg.Retention,
 		Listening: i.Runner.Listening, OnWrite: i.written,
@@ -82,7 +85,10 @@ func New(opts Options) *Instance {
 }
 
 // written makes sure that no cache is stale after a write of our own.
-func (i *Instance) written() { i.Inventory.Invalidate() }
+func (i *Instance) written() {
+	i.Inventory.Invalidate()
+	i.Gateway.Invalidate()
+}
 
 // Catalog returns the node types: the instance's own where they were synced, else the embedded ones.
 func (i *Instance) Catalog() *catalog.Catalog { return synced.Load(i.Config.DataDir, i.API.BaseURL()) }
@@ -108,7 +114,7 @@ func (i *Instance) Ready() error {
 }
 
 // Start resumes the work that an earlier process left, in the background.
-func (i *Instance) Start() {}
+func (i *Instance) Start() { i.Gateway.Start() }
 
 // Close ends the instance's background work. It leaves the store open.
-func (i *Instance) Close() {}
+func (i *Instance) Close() { i.Gateway.Close() }

@@ -47,6 +47,7 @@ var checks = []func(*pass){
 	checkResponses,
 	checkParameters,
 	checkCredentials,
+	checkMCPBlock,
 	checkInstance,
 	checkAdvice,
 }

@@ -43,6 +43,6 @@ type Rule struct {
 func Rules() []*Rule {
 	return slices.Concat(
 		shapeRules, triggerRules, connectionRules, subNodeRules, typeRules, parameterRules, valueRules,
-		scheduleRules, expressionRules, referenceRules, instanceRules, adviceRules,
+		scheduleRules, mcpBlockRules, expressionRules, referenceRules, instanceRules, adviceRules,
 	)
 }
