@@ -161,7 +161,7 @@ func findID(line []byte) *jsontree.Value {
 }
 
 func (c *lineConn) Write(_ context.Context, message jsonrpc.Message) error {
-	line, err := jsonrpc.EncodeMessage(message)
+	line, err := encode(message)
 	if err != nil {
 		return err
 	}
@@ -180,6 +180,17 @@ func (c *lineConn) Write(_ context.Context, message jsonrpc.Message) error {
 	}
 	_, err = c.out.Write(append(line, '\n'))
 	return err
+}
+
+// encode spares a result, which the SDK has just marshalled, a second scan.
+func encode(message jsonrpc.Message) ([]byte, error) {
+	response, ok := message.(*jsonrpc.Response)
+	if !ok || response.Error != nil {
+		return jsonrpc.EncodeMessage(message)
+	}
+	id, err := json.Marshal(response.ID.Raw())
+	line := make([]byte, 0, len(id)+len(response.Result)+40)
+	return fmt.Appendf(line, `{"jsonrpc":"2.0","id":%s,"result":%s}`, id, []byte(response.Result)), err
 }
 
 func (c *lineConn) drain() {
