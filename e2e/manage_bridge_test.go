@@ -173,6 +173,17 @@ func TestManageOnAProductionInstance(t *testing.T) {
 	})
 }
 
+// The corpus shares this instance, since a thousand workflows would slow the other tests.
+func TestManageOnAnInstanceWithoutAgents(t *testing.T) {
+	n := lab.Fresh(t, "N8N_DISABLED_MODULES=mcp-registry,agents")
+	t.Run("tool list", func(t *testing.T) {
+		client := lab.Connect(t, n.Env()...)
+		client.Fails("OFFICIAL_MCP_TOOL_UNAVAILABLE", "n8n_manage_agents", manageSearchAgents)
+		manageWant(t, client.OK("n8n_health_check", nil), "data.officialMcp.reachable", "true", "data.officialMcp.agentTools", "false")
+	})
+	t.Run("corpus", func(t *testing.T) { manageDeployCorpus(t, n) })
+}
+
 func manageAgentLife(t *testing.T, client *lab.Client) {
 	const agents = "n8n_manage_agents"
 	prompts := make(chan string, 10)

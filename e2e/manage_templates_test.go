@@ -130,14 +130,13 @@ func TestManageDeploysFaultyTemplates(t *testing.T) {
 	client.Fails("VALIDATION_ERROR", "n8n_deploy_template", `{"templateId":3,"autoFix":false}`)
 }
 
-// The workflows are only saved, on an instance of their own: they call real services.
-func TestManageDeploysTheCorpus(t *testing.T) {
+// manageDeployCorpus only saves the workflows: they call real services.
+func manageDeployCorpus(t *testing.T, n *lab.N8N) {
 	corpus := testkit.Corpus(t)
 	files := map[int]string{}
 	for _, sample := range corpus {
 		files[sample.ID] = sample.Workflow.Root.String()
 	}
-	n := lab.Fresh(t)
 	client := lab.Connect(t, n.Env(manageTemplateFolder(t, files))...)
 	var deployed, repaired atomic.Int32
 	var calls errgroup.Group
