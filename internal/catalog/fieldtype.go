@@ -45,7 +45,7 @@ func typeMismatch(v *jsontree.Value, fieldType string, options []Option) string 
 	case "array":
 		fits, want = v.Is(jsontree.Array) || isArrayText(text) || isArrayText(strings.ReplaceAll(text, "'", `"`)), "an array"
 	case "form-fields":
-		fits, want = isLiteralText(v.Str(), "[", "]"), "a JSON array of form fields"
+		want = formFieldsMismatch(v.Str())
 	case "url":
 		fits, want = isURL(trimmed), "a URL"
 	case "jwt":
@@ -63,7 +63,7 @@ func typeMismatch(v *jsontree.Value, fieldType string, options []Option) string 
 var (
 	identifierPattern = lazyPattern(`^[a-zA-Z_]\w*$`)
 	timePattern       = lazyPattern(`^\d\d:\d\d(:\d\d)?([-+]\d{4})?([-+]\d\d?(:\d\d)?)?$`)
-	urlPattern        = lazyPattern(`(?i)^(file:|(https?|ftp):/+([^/?#]*@)?(\[[\da-f:.]+\]|[^\s#/:<>?@\[\\\]^|]+)(:\d*)?([/\\?#]|$))`)
+	urlPattern        = lazyPattern(`(?i)^(file:|(https?|ftp):/+([^/?#]*@)?(\[[\da-f]*:[\da-f]*:[\da-f:.]*\]|[^\s#/:<>?@\[\\\]^|]+)(:\d*)?([/\\?#]|$))`)
 	jwtPattern        = lazyPattern(`^[\w-]+\.[\w-]+\.[\w.+/=-]*$`)
 )
 
