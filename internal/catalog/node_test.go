@@ -51,6 +51,13 @@ func TestBlockerNamesTheSwitch(t *testing.T) {
 	}
 }
 
+func TestAReadOnlyTwinKeepsItsConditionAndDefault(t *testing.T) {
+	top := testNode(t, "agent", 3.1, `{}`).Top()
+	if p := top.Shown("text"); len(p.Disabled) == 0 || !top.Shows(p.Disabled) || p.Default.Str() != "={{ $json.chatInput }}" {
+		t.Errorf("text: %+v", p)
+	}
+}
+
 func TestIssues(t *testing.T) {
 	const sheet = `"operation":"append","documentId":"x","sheetName":"y"`
 	for _, c := range []struct {

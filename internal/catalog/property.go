@@ -58,6 +58,7 @@ type Property struct {
 	Type         PropertyType
 	Default      *jsontree.Value // may be nil, and may hold Sample
 	Display      Display
+	Disabled     Display // when the editor makes it read-only; empty for never
 	Required     bool
 	NoExpression bool   // n8n drops a leading "="
 	Multiple     bool   // the value, or each group of a fixed collection, is a list
@@ -164,6 +165,7 @@ func readProperty(v *jsontree.Value) *Property {
 		Type:             PropertyType(v.Get("type").Str()),
 		Default:          v.Get("default").Clone(),
 		Display:          readDisplay(v.Get("displayOptions")),
+		Disabled:         readDisplay(v.Get("disabledOptions")),
 		Required:         v.Get("required").Bool(),
 		NoExpression:     v.Get("noDataExpression").Bool(),
 		Multiple:         multiple.Bool(),

@@ -78,7 +78,7 @@ func (p pruner) property(v *jsontree.Value) *jsontree.Value {
 		return kept
 	}
 	kept := p.pick(v, "name", "displayName", "type", "required", "noDataExpression", "displayOptions",
-		"validateType", "allowArbitraryValues", "credentialTypes")
+		"disabledOptions", "validateType", "allowArbitraryValues", "credentialTypes")
 	kept.Set("typeOptions", pruneTypeOptions(v.Get("typeOptions")))
 	kept.Set("default", v.Get("default"))
 	switch kind {
