@@ -1,14 +1,11 @@
 package gateway
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"slices"
+	"net/http"
 	"time"
 
-	"patchbay/internal/bridge"
 	"patchbay/internal/execution"
 	"patchbay/internal/fault"
 	"patchbay/internal/jsontree"
@@ -28,18 +25,6 @@ const (
 	holdOpen     = time.Hour
 	storeTimeout = 10 * time.Second
 )
-
-// Report is what is known of a run. Once the run has ended, the store keeps it as it is.
-type Report struct {
-	Status      runner.Status        `json:"status"`
-	RunID       string               `json:"runId"`
-	ExecutionID string               `json:"executionId,omitempty"`
-	SessionID   string               `json:"sessionId,omitempty"`
-	Result      *jsontree.Value      `json:"result,omitzero"`
-	Error       *execution.Diagnosis `json:"error,omitzero"`
-	Notes       []string             `json:"notes,omitempty"`
-	Replayed    bool                 `json:"replayed,omitzero"` // an earlier call with the same key started the run
-}
 
 // memo is what any process needs to take over a run.
 type memo struct {
@@ -96,11 +81,12 @@ func (g *Gateway) attend(ctx context.Context, run *tracked, w waiting) *Report {
 	return report
 }
 
-// look is attend, and also reports whether a Wait node holds the run.
+// look is attend, and also reports whether the run is held up, as by a Wait node.
 func (g *Gateway) look(ctx context.Context, run *tracked, w waiting) (report *Report, held bool) {
 	w.timeout = max(0, w.timeout)
 	bounded, cancel := context.WithTimeout(ctx, w.timeout+w.grace)
 	defer cancel()
+	before := run.Handle()
 	outcome, err := run.Wait(bounded, runner.WaitOptions{
 		Timeout: w.timeout, ThroughWaits: w.throughWaits, TrustAnswer: true, Result: true,
 		Progress: func(elapsed time.Duration, status string) {
@@ -113,6 +99,9 @@ func (g *Gateway) look(ctx context.Context, run *tracked, w waiting) (report *Re
 	report = &Report{Status: runner.Pending, RunID: run.id, ExecutionID: run.Handle().ExecutionID, SessionID: run.memo.SessionID}
 	switch {
 	case bounded.Err() != nil: // an outcome that was read in part must not be stored as the whole
+	case isUnseen(outcome, err) && g.mayYetShow(bounded, before):
+		sleep(ctx, time.Second)
+		return report, true // the store still has the handle, and the sweeper tries again
 	case err != nil && run.startedHere():
 		return g.finish(run, report.failed(fault.From(err)), neverStarted(err)), false
 	case err != nil:
@@ -131,71 +120,30 @@ func (g *Gateway) look(ctx context.Context, run *tracked, w waiting) (report *Re
 	return report, held
 }
 
+// isUnseen reports whether a run may have started, and n8n has shown neither its answer nor its execution.
+func isUnseen(outcome *runner.Outcome, err error) bool {
+	return err == nil && outcome.Lost || fault.Is(err, n8n.CodeNoResponse) && !neverStarted(err)
+}
+
+// mayYetShow looks once more before a run is given up for good: while n8n starts, it answers 404 to everything.
+func (g *Gateway) mayYetShow(ctx context.Context, handle runner.Handle) bool {
+	if _, err := g.Client.ListExecutions(ctx, n8n.ExecutionFilter{WorkflowID: handle.WorkflowID}, n8n.PageRequest{Limit: 1}); err != nil {
+		return fault.Status(err) != http.StatusUnauthorized && fault.Status(err) != http.StatusForbidden
+	}
+	if handle.ExecutionID != "" {
+		_, err := g.Client.GetExecution(ctx, handle.ExecutionID)
+		return !fault.Is(err, fault.NotFound) && fault.Status(err) != http.StatusForbidden
+	}
+	id, _ := g.Runner.Locate(ctx, handle)
+	return id != ""
+}
+
 func (g *Gateway) noteProgress(run *tracked, held bool, dueIn time.Duration) {
 	ctx, cancel := context.WithTimeout(context.Background(), storeTimeout)
 	defer cancel()
 	logFailure("a run's progress was not stored", g.Store.UpdateRun(ctx, run.id, store.Progress{
 		ExecutionID: run.Handle().ExecutionID, Handle: run.storedMemo(), HoldsSlot: !held || run.memo.KeepsSlot, DueIn: dueIn,
 	}))
-}
-
-func (g *Gateway) conclude(ctx context.Context, run *tracked, report *Report, outcome *runner.Outcome) *Report {
-	if !run.startedHere() && outcome.Status != runner.Failed && outcome.Result == nil && len(outcome.Notes) > 0 {
-		sleep(ctx, answerWait)
-	}
-	if outcome.Lost {
-		return g.finish(run, report.failed(fault.New(OutcomeUnknown, "n8n shows no execution for the run, so how it ended is not known").
-			WithHint("It may have done its work: check before you repeat it. Let the workflow save its executions.")), false)
-	}
-	g.pauseAfter(ctx, outcome)
-	report.Status, report.ExecutionID, report.Notes = outcome.Status, outcome.ExecutionID, outcome.Notes
-	report.Result, report.Error = outcome.Result, outcome.Diagnosis
-	return g.finish(run, report, false)
-}
-
-func (r *Report) failed(cause *fault.Error) *Report {
-	r.Status, r.Error = runner.Failed, &execution.Diagnosis{Code: cause.Code, Message: cause.Message, Hint: cause.Hint, Retryable: neverStarted(cause)}
-	return r
-}
-
-// neverStarted reports whether n8n surely did not run the workflow.
-func neverStarted(err error) bool {
-	return n8n.NeverSent(err) || slices.Contains([]fault.Code{
-		runner.CodeNotRegistered, bridge.CodeNotExposed, bridge.CodeAuthFailed, bridge.CodeNotEnabled, bridge.CodeRateLimited,
-	}, fault.From(err).Code)
-}
-
-// finish stores how a run ended, and returns that, or the ending that another process stored first.
-func (g *Gateway) finish(run *tracked, report *Report, freeKey bool) *Report {
-	ctx, cancel := context.WithTimeout(context.Background(), storeTimeout)
-	defer cancel()
-	outcome, err := jsontree.Marshal(report)
-	first := true
-	if err == nil {
-		first, err = g.Store.FinishRun(ctx, run.id, store.Ending{Status: string(report.Status), ExecutionID: report.ExecutionID, Outcome: outcome, FreeKey: freeKey})
-	}
-	logFailure("a run's outcome was not stored", err) // it stays pending there, and is read from n8n again
-	if run.hasCallback {
-		g.sweepSoon()
-	}
-	if err != nil || first {
-		return report
-	}
-	stored, err := g.Store.Run(ctx, g.tenant, run.id)
-	if err != nil || stored == nil || run.startedHere() && report.Status == runner.Success { // the starter has seen the real answer
-		return report
-	}
-	earlier, _ := reportOf(stored)
-	return cmp.Or(earlier, report)
-}
-
-func reportOf(stored *store.Run) (*Report, error) {
-	var report Report
-	if err := jsontree.Unmarshal(stored.Outcome, &report); err != nil {
-		return nil, errors.New("the stored outcome of the run is damaged")
-	}
-	report.ExecutionID = stored.ExecutionID
-	return &report, nil
 }
 
 // follow keeps the request of a pending run open, since only that brings the

@@ -15,8 +15,9 @@ const (
 	// defaultConcurrency ends a loop that hides its call chain. It is no more than an n8n
 	// worker's own default, as a loop that has filled the worker would never reach a higher cap.
 	defaultConcurrency = 10
-	// slotPatience is how long a call waits for a slot under the default cap. A burst frees slots, and a loop does not.
-	slotPatience, slotPoll = 10 * time.Second, 100 * time.Millisecond
+	// Under the default cap a call waits for a slot, until none has come free for slotPatience.
+	// A burst keeps freeing slots, and a loop does not.
+	slotPatience, slotPoll = 8 * time.Second, 100 * time.Millisecond
 	// upstreamPause is how long a workflow rests after a 429. n8n does not keep the service's Retry-After.
 	upstreamPause = 30 * time.Second
 )
@@ -27,22 +28,27 @@ type retryAfter struct {
 
 // admit records a new run within the limits, or finds the earlier one with its idempotency key.
 func (g *Gateway) admit(ctx context.Context, t *Tool, until time.Time, prepare func() (*tracked, store.Admission, error)) (*tracked, *store.Run, error) {
-	patience := time.Now()
-	if t.Contract.Block.Concurrency == 0 {
-		patience = patience.Add(min(slotPatience, time.Until(until)))
+	if t.Contract.Block.Concurrency > 0 { // an author's own limit is not waited for
+		until = time.Time{}
 	}
+	var newest int64
+	var movedAt time.Time
 	for try := 0; ; try++ {
 		run, admission, err := prepare() // again after a wait, so that the deadline and the start time are true
 		if err != nil {
 			return nil, nil, err
 		}
 		verdict, err := g.Store.AdmitRun(ctx, admission)
-		switch {
-		case err != nil || verdict.Limit == "":
+		if err != nil || verdict.Limit == "" {
 			return run, verdict.Earlier, err
-		case verdict.Limit == store.LimitConcurrency && try == 0:
+		}
+		if verdict.NewestRun > newest {
+			newest, movedAt = verdict.NewestRun, time.Now()
+		}
+		switch full := verdict.Limit == store.LimitConcurrency; {
+		case full && try == 0:
 			g.settle(ctx) // a slot may be held by a run that has ended unseen
-		case verdict.Limit != store.LimitConcurrency || time.Now().After(patience) || !sleep(ctx, slotPoll*time.Duration(min(try, 5))):
+		case !full || time.Now().After(until) || time.Since(movedAt) > slotPatience || !sleep(ctx, slotPoll*time.Duration(min(try, 5))):
 			return nil, nil, refusal(t, admission, verdict)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -23,14 +24,25 @@ var errRefreshPanicked = errors.New("the workflow tools could not be derived; th
 
 // offer is what one revision of an exposed workflow comes to.
 type offer struct {
-	id, name string
-	revision string
-	contract *contract.Contract
-	problem  error // why there is no contract
+	id, name  string
+	revision  string
+	published string // the id of the version
+	contract  *contract.Contract
+	problem   error // why there is no contract
 
 	observed atomic.Pointer[signature.Schema] // the result of a run, where the contract cannot tell
 	lookedAt time.Time                        // for such a run
 	shown    *signature.Schema                // what the state has of observed
+}
+
+// revised returns the offer that follows o, which may be nil. What a run has shown holds while the same version is published.
+func (o *offer) revised(entry *inventory.Entry, revision string) *offer {
+	next := &offer{id: entry.ID, name: entry.Name, revision: revision, published: entry.ActiveVersionID, problem: errRefreshPanicked}
+	if o != nil && o.published == next.published {
+		next.observed.Store(o.observed.Load())
+		next.lookedAt = o.lookedAt
+	}
+	return next
 }
 
 // load reads the exposed workflows and makes them the current state.
@@ -95,11 +107,10 @@ func (g *Gateway) offersOf(ctx context.Context, entries []*inventory.Entry) (off
 	known := make(map[string]*offer, len(entries))
 	var stale []*inventory.Entry
 	for _, entry := range entries {
-		revision := entry.UpdatedAt + entry.VersionID + entry.ActiveVersionID
+		revision := fmt.Sprint(entry.UpdatedAt, entry.VersionID, entry.ActiveVersionID, entry.Tags)
 		o := r.offers[entry.ID]
 		if o == nil || o.revision != revision {
-			o = &offer{id: entry.ID, name: entry.Name, revision: revision, problem: errRefreshPanicked}
-			stale = append(stale, entry)
+			o, stale = o.revised(entry, revision), append(stale, entry)
 		}
 		known[entry.ID] = o
 	}
@@ -123,7 +134,7 @@ func (g *Gateway) derive(ctx context.Context, o *offer, entry *inventory.Entry) 
 	// Only the workflow's own route has the description.
 	if whole, err := g.Client.GetWorkflow(ctx, entry.ID); err == nil && whole.Active() {
 		wf = whole
-	} else {
+	} else if fault.Status(err) != http.StatusForbidden {
 		o.revision = "" // try again next time
 	}
 	o.contract, o.problem = contract.Derive(wf, func(t runner.Trigger) error { return g.reachable(wf, t) })

@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"bytes"
 	"context"
 	"strings"
 	"sync"
@@ -21,9 +20,10 @@ const (
 	missAge = 250 * time.Millisecond
 	// firstListWait is how long tools/list waits for n8n when no list was ever stored.
 	firstListWait = 1900 * time.Millisecond
-	// Polling keeps the state fresh, so that no call waits for it. It goes on for pollFor after the last use.
-	pollEvery, pollFor = 2 * time.Second, 5 * time.Minute
-	refreshTimeout     = 2 * time.Minute
+	// Polling is quick while a client listens for changes. For pollFor after the
+	// last use it goes on just often enough that no call has to wait for n8n's list.
+	watchEvery, pollEvery, pollFor = 2 * time.Second, 6 * time.Second, 5 * time.Minute
+	refreshTimeout                 = 2 * time.Minute
 )
 
 // Listing is a tool as it is advertised and stored.
@@ -63,6 +63,7 @@ type State struct {
 type registry struct {
 	inventory *inventory.Inventory // nil when nothing is exposed
 	state     atomic.Pointer[State]
+	waited    atomic.Bool // a list has waited for n8n in vain, so no other does
 
 	mu        sync.Mutex
 	refresh   *refresh // the one that is under way
@@ -104,22 +105,25 @@ func (g *Gateway) List(ctx context.Context) []Listing {
 	}
 	ctx, cancel := context.WithTimeout(ctx, firstListWait)
 	defer cancel()
+	defer g.keepFresh()
 	state := r.state.Load()
+	if state == nil || time.Since(state.asOf) > watchEvery {
+		g.startRefresh() // for the next list, where the client cannot be told of changes
+	}
 	if state == nil || time.Since(state.asOf) > maxAge { // another process may have stored a newer one
 		var listings []Listing
 		if stored, _ := g.Store.ToolList(ctx, g.listKey()); stored != nil && jsontree.Unmarshal(stored, &listings) == nil {
 			r.served(stored)
-			g.keepFresh()
 			return listings
 		}
 	}
-	if state == nil {
-		// With n8n down or slow the built-in tools must still be listed, and the rest is announced later.
-		if state, _ = g.current(ctx, maxAge); state == nil {
-			r.served([]byte("[]"))
-		}
+	if state == nil && !r.waited.Load() {
+		state, _ = g.current(ctx, maxAge) // with n8n down or slow, the tools are announced later
 	}
-	g.keepFresh()
+	if state == nil {
+		r.waited.Store(true)
+		r.served([]byte("[]"))
+	}
 	return state.Listings()
 }
 
@@ -158,51 +162,6 @@ func (g *Gateway) Invalidate() {
 	g.registry.mu.Lock()
 	defer g.registry.mu.Unlock()
 	g.registry.writtenAt = time.Now()
-}
-
-// Watch calls changed whenever the list changes, until ctx ends.
-func (g *Gateway) Watch(ctx context.Context, changed func()) {
-	r := &g.registry
-	if r.inventory == nil {
-		return
-	}
-	next := r.watch(+1)
-	defer r.watch(-1)
-	g.keepFresh()
-	for {
-		select {
-		case <-next:
-			next = r.watch(0)
-			changed()
-		case <-ctx.Done():
-			return
-		}
-	}
-}
-
-// watch counts watchers in or out, and returns what is closed at the next change.
-func (r *registry) watch(delta int) <-chan struct{} {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.watchers += delta
-	return r.changed
-}
-
-// served notes a list that a client got in place of the current one, so that it is told of the difference.
-func (r *registry) served(list []byte) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.announced = list
-}
-
-func (r *registry) announce(list []byte) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.announced != nil && !bytes.Equal(list, r.announced) {
-		close(r.changed)
-		r.changed = make(chan struct{})
-	}
-	r.announced = list
 }
 
 // current returns a state that is younger than age and than our last write.
@@ -256,31 +215,4 @@ func (g *Gateway) startRefresh() *refresh {
 		}()
 	}
 	return r.refresh
-}
-
-// keepFresh polls n8n for as long as the tools are watched or used.
-func (g *Gateway) keepFresh() {
-	r := &g.registry
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.usedAt = time.Now()
-	if r.polling {
-		return
-	}
-	r.polling = true
-	go func() {
-		for r.stillWanted() {
-			_, _ = g.since(g.life, time.Now().Add(-pollEvery/2)) // a call reports the failure, and the list stays as it was
-			if !sleep(g.life, pollEvery) {
-				return
-			}
-		}
-	}()
-}
-
-func (r *registry) stillWanted() bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.polling = r.watchers > 0 || time.Since(r.usedAt) < pollFor
-	return r.polling
 }

@@ -12,7 +12,7 @@ const (
 	keepRuns   = 7 * 24 * time.Hour
 	pruneEvery = time.Hour
 	// The sweeper looks often while something is unfinished, and else only for what a dead replica has left.
-	busySweep, idleSweep = 500 * time.Millisecond, 10 * time.Second
+	busySweep, idleSweep = time.Second, 10 * time.Second
 	// sweepLease covers one look at a run, or one try at its callback.
 	sweepLease = 15 * time.Second
 )

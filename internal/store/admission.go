@@ -31,6 +31,7 @@ type Verdict struct {
 	Earlier    *Run // the run that has the same idempotency key
 	Limit      Limit
 	RetryAfter time.Duration // unknown, and so 0, for LimitConcurrency
+	NewestRun  int64         // with LimitConcurrency: it changes whenever a slot is taken
 }
 
 // AdmitRun checks the key and the limits and records the run, as one step across all processes.
@@ -63,13 +64,14 @@ func (a Admission) judge(ctx context.Context, tx *sql.Tx, clock string) (now int
 			return 0, v, err
 		}
 	}
-	var pauseEnd, oldestInRate int64
+	var pauseEnd, oldestInRate, newest int64
 	var slots int
 	err = tx.QueryRowContext(ctx, `SELECT `+clock+`,
 			COALESCE((SELECT ends_at FROM run_pauses WHERE `+ofWorkflow+`), 0),
 			COALESCE((SELECT created_at FROM runs WHERE `+ofWorkflow+` ORDER BY created_at DESC LIMIT 1 OFFSET $3), 0),
-			(SELECT COUNT(*) FROM runs WHERE `+ofWorkflow+` AND holds_slot)`,
-		tenant, workflowID, max(0, a.Rate-1)).Scan(&now, &pauseEnd, &oldestInRate, &slots)
+			COUNT(*), COALESCE(MAX(seq), 0)
+		FROM runs WHERE `+ofWorkflow+` AND holds_slot`,
+		tenant, workflowID, max(0, a.Rate-1)).Scan(&now, &pauseEnd, &oldestInRate, &slots, &newest)
 	until := func(end int64) time.Duration { return time.Duration(end-now) * time.Millisecond }
 	switch rateEnd := oldestInRate + a.Window.Milliseconds(); {
 	case pauseEnd > now:
@@ -77,7 +79,7 @@ func (a Admission) judge(ctx context.Context, tx *sql.Tx, clock string) (now int
 	case a.Rate > 0 && rateEnd > now:
 		v = Verdict{Limit: LimitRate, RetryAfter: until(rateEnd)}
 	case slots >= a.Concurrency:
-		v = Verdict{Limit: LimitConcurrency}
+		v = Verdict{Limit: LimitConcurrency, NewestRun: newest}
 	}
 	return now, v, err
 }
