@@ -1,6 +1,9 @@
 package patch
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // Sizes on n8n's canvas, in pixels.
 const (
@@ -50,10 +53,8 @@ func (c *canvas) isFree(b box) bool {
 	centre := cellOf(b.point)
 	for dx := -1.0; dx <= 1; dx++ {
 		for dy := -1.0; dy <= 1; dy++ {
-			for _, other := range c.cells[point{centre.x + dx, centre.y + dy}] {
-				if b.touches(other) {
-					return false
-				}
+			if slices.ContainsFunc(c.cells[point{centre.x + dx, centre.y + dy}], b.touches) {
+				return false
 			}
 		}
 	}

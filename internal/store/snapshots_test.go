@@ -7,15 +7,13 @@ import (
 	"time"
 )
 
-func saveSnapshots(t *testing.T, s *Store, snap Snapshot, count int) (lastID int64) {
+func saveSnapshots(t *testing.T, s *Store, snap Snapshot, count int) {
 	t.Helper()
 	for range count {
-		var err error
-		if lastID, err = s.SaveSnapshot(t.Context(), snap, []byte(`{}`)); err != nil {
+		if _, err := s.SaveSnapshot(t.Context(), snap, []byte(`{}`)); err != nil {
 			t.Fatal(err)
 		}
 	}
-	return lastID
 }
 
 func wantNumbers(t *testing.T, s *Store, h History, want ...int64) {

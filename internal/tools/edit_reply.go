@@ -45,9 +45,7 @@ func noteEdit(call *tool.Call, result *editor.Result, err error) error {
 		return err
 	}
 	call.Target = result.ID
-	for _, warning := range result.Warnings {
-		call.Warn("%s", warning)
-	}
+	warnOfEach(call, result.Warnings)
 	scene := diagram.Scene{Workflow: result.After, Before: result.Before}
 	for _, finding := range result.Findings {
 		mark := diagram.Mark{Node: finding.Node, State: diagram.Warning, Note: finding.Message}
