@@ -73,7 +73,7 @@ func TestServeReplicasKeep200ParallelEdits(t *testing.T) {
 		editors.Go(func() {
 			// On a loaded machine n8n cannot save 200 times within a call's deadline. Such a call changed nothing.
 			failure := ledger.edit(replicas[i%2])
-			for try := 0; try < 10 && strings.Contains(failure, "TIMEOUT"); try++ {
+			for try := 0; try < 10 && strings.Contains(failure, "WORKFLOW_BUSY"); try++ {
 				failure = ledger.edit(replicas[i%2])
 			}
 			if failure != "" {
