@@ -25,6 +25,8 @@ func TestRefusesToStart(t *testing.T) {
 		"the same as":            {"PATCHBAY_CONFIG": `tokens: [{name: a, token: secret}, {name: b, token: secret, readOnly: true}]`},
 		"readonly":               {"PATCHBAY_CONFIG": `tokens: [{name: a, token: secret, readonly: true}]`},
 		"would allow nothing":    {"PATCHBAY_CONFIG": `tokens: [{name: a, token: secret, tools: []}]`},
+		"tools has no value":     {"PATCHBAY_CONFIG": "tokens:\n  - name: a\n    token: secret\n    tools:\n    # - get_node"},
+		"scopes has no value":    {"PATCHBAY_CONFIG": `oauth: {issuer: "https://login.example", scopes: }`},
 		"no toolset":             {"PATCHBAY_CONFIG": `tokens: [{name: a, token: secret, toolsets: [nods]}]`},
 		"no tool":                {"PATCHBAY_CONFIG": `tokens: [{name: a, token: secret, tools: [tools_documentatio]}]`},
 		"issuer must be":         {"PATCHBAY_CONFIG": `oauth: {issuer: "http://login.example"}`},

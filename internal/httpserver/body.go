@@ -24,7 +24,7 @@ const (
 func screenBody(w http.ResponseWriter, r *http.Request) (passed bool) {
 	body, err := readBody(w, r)
 	if err != nil {
-		refuseBody(w, err)
+		refuseBody(w, r, err)
 		return false
 	}
 	if err := checkShape(body); err != nil {
@@ -51,15 +51,24 @@ func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	return body, err
 }
 
-func refuseBody(w http.ResponseWriter, err error) {
+func refuseBody(w http.ResponseWriter, r *http.Request, err error) {
 	w.Header().Set("Connection", "close") // so that the rest is not waited for
 	switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
 	case tooLarge:
 		refuse(w, http.StatusRequestEntityTooLarge, fmt.Sprintf("the request is larger than %d MiB", maxBodyBytes>>20))
+		discardRest(w, r)
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		refuse(w, http.StatusRequestTimeout, "the request arrived too slowly")
 	default:
 		refuse(w, http.StatusBadRequest, "the request ended before its body did")
+	}
+}
+
+// discardRest lets a client that reads only after it has sent everything see the refusal, not a reset.
+func discardRest(w http.ResponseWriter, r *http.Request) {
+	conn := http.NewResponseController(w)
+	if conn.Flush() == nil && conn.SetReadDeadline(time.Now().Add(2*time.Second)) == nil {
+		_, _ = io.Copy(io.Discard, r.Body) // the connection ends either way
 	}
 }
 

@@ -146,10 +146,10 @@ func callOf(name, arguments string) string {
 	return fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":%q,"arguments":%s}}`, name, arguments)
 }
 
-// connect opens a session of the SDK's client at /mcp, /sse or a relay.
-func (s *running) connect(path string, extra headers, options *mcp.ClientOptions) *mcp.ClientSession {
+// connect opens a session of the SDK's client at /mcp or /sse.
+func (s *running) connect(path string, options *mcp.ClientOptions) *mcp.ClientSession {
 	s.tb.Helper()
-	client := &http.Client{Transport: extra}
+	client := &http.Client{Transport: headers{}}
 	var transport mcp.Transport = &mcp.StreamableClientTransport{Endpoint: s.url + path, HTTPClient: client, MaxRetries: -1}
 	if strings.HasSuffix(path, ssePath) {
 		transport = &mcp.SSEClientTransport{Endpoint: s.url + path, HTTPClient: client}

@@ -1,7 +1,6 @@
 package httpserver
 
 import (
-	"crypto"
 	"crypto/rand"
 	"crypto/rsa"
 	"encoding/base64"
@@ -31,7 +30,7 @@ func newIssuer(t *testing.T) *testIssuer {
 	key, err := rsa.GenerateKey(rand.Reader, 2048)
 	must(t, err)
 	issuer := &testIssuer{key: key}
-	keys := &oidctest.Server{PublicKeys: []oidctest.PublicKey{{PublicKey: crypto.PublicKey(key.Public()), KeyID: "k", Algorithm: oidc.RS256}}}
+	keys := &oidctest.Server{PublicKeys: []oidctest.PublicKey{{PublicKey: key.Public(), KeyID: "k", Algorithm: oidc.RS256}}}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if issuer.requests.Add(1); issuer.down.Load() {
 			w.WriteHeader(http.StatusBadGateway)

@@ -66,7 +66,7 @@ func (s site) allowsHost(r *http.Request) bool {
 // isKnownHost reports whether no stranger can point this name at us.
 func (s site) isKnownHost(hostPort string) bool {
 	name := strings.ToLower(hostname(hostPort))
-	return name == "localhost" || slices.Contains(s.hosts, name) || parseAddress(hostPort).IsValid()
+	return name == "" || name == "localhost" || slices.Contains(s.hosts, name) || parseAddress(hostPort).IsValid()
 }
 
 func (s site) isOwnOrigin(origin string, r *http.Request) bool {

@@ -28,7 +28,7 @@ func TestServesEveryProtocolVersionWithoutSessions(t *testing.T) {
 		s.call("tools_documentation", `{}`, headers{"Mcp-Protocol-Version": version, "Mcp-Session-Id": "from another server"}).
 			want(t, 200, `"content"`)
 	}
-	session := s.connect(mcpPath, nil, nil) // opens with server/discover
+	session := s.connect(mcpPath, nil) // opens with server/discover
 	if got := session.InitializeResult().ProtocolVersion; got != "2026-07-28" {
 		t.Errorf("the newest client got %s", got)
 	}
@@ -39,7 +39,7 @@ func TestServesEveryProtocolVersionWithoutSessions(t *testing.T) {
 func TestTransportsWorkBelowAPublicPath(t *testing.T) {
 	s := start(t, env{"PUBLIC_URL": "https://example.com/tools"})
 	for _, path := range []string{"/mcp", "/sse", "/tools/mcp", "/tools/sse"} {
-		result, err := s.connect(path, nil, nil).CallTool(t.Context(), &mcp.CallToolParams{Name: "tools_documentation"})
+		result, err := s.connect(path, nil).CallTool(t.Context(), &mcp.CallToolParams{Name: "tools_documentation"})
 		if err != nil || result.IsError {
 			t.Errorf("%s: %v, %v", path, result, err)
 		}
@@ -66,11 +66,11 @@ func TestDrainFinishesCallsAndEndsStreams(t *testing.T) {
 	fake := fakeWith(t, "finished")
 	s := start(t, env{"N8N_API_URL": fake.URL, "N8N_API_KEY": n8ntest.Key})
 	arrived, resume := stall(t, fake)
-	s.connect(ssePath, nil, nil)
-	s.connect(mcpPath, nil, &mcp.ClientOptions{ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) {}})
+	s.connect(ssePath, nil)
+	s.connect(mcpPath, &mcp.ClientOptions{ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) {}})
 	var group sync.WaitGroup
 	for _, path := range []string{mcpPath, ssePath} {
-		session := s.connect(path, nil, nil)
+		session := s.connect(path, nil)
 		group.Go(func() {
 			result, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: "n8n_list_workflows"})
 			if err != nil || result.IsError {
@@ -104,6 +104,7 @@ func TestRefusesOversizedAndSlowRequests(t *testing.T) {
 	var group sync.WaitGroup
 	for name, c := range map[string]struct{ request, want string }{
 		"announced":       {head + "Content-Length: 99000000\r\n\r\n", " 413 "},
+		"sent whole":      {head + "Content-Length: 30000000\r\n\r\n" + strings.Repeat(" ", 30_000_000), " 413 "},
 		"chunked":         {head + "Transfer-Encoding: chunked\r\n\r\nffffff\r\n" + strings.Repeat(" ", maxBodyBytes+1), " 413 "},
 		"large header":    {head + "X-Padding: " + strings.Repeat("a", 2*maxHeaderBytes), " 431 "},
 		"stalled body":    {head + "Content-Length: 100\r\n\r\n{", " 408 "},
