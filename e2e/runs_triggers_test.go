@@ -76,6 +76,7 @@ return wish === 'nothing' ? [] : [{json: {done: wish}}];`
 }
 
 func TestRunsRequestComesFromTheNode(t *testing.T) {
+	base := lab.Unique("runs")
 	cases := map[string]struct {
 		trigger *jsontree.Value
 		args    string
@@ -87,8 +88,8 @@ func TestRunsRequestComesFromTheNode(t *testing.T) {
 		"HEAD":       {runsHook("lastNode", `"httpMethod":"HEAD"`), `"data":{"n":1}`, []string{"output.0.query.n", "1"}},
 		"several":    {runsHook("onReceived", `"multipleMethods":true,"httpMethod":["PUT","POST"]`), `"httpMethod":"put"`, []string{"itemCount", "1"}},
 		"empty path": {runsHook("lastNode", `"path":""`), `"data":{"n":1}`, []string{"data.data.body.n", "1"}},
-		"parameters": {runsHook("lastNode", `"path":"users/:user/x"`), `"data":{"user":"a b?#é"}`, []string{"data.data.params.user", "a b?#é"}},
-		"given path": {runsHook("lastNode", `"path":"users/:user"`), `"webhookPath":"users/7?q=1"`, []string{"data.data.params.user", "7", "data.data.query.q", "1"}},
+		"parameters": {runsHook("lastNode", `"path":"`+base+`/:user/x"`), `"data":{"user":"a b?#é"}`, []string{"data.data.params.user", "a b?#é"}},
+		"given path": {runsHook("lastNode", `"path":"`+base+`/:user"`), `"webhookPath":"` + base + `/7?q=1"`, []string{"data.data.params.user", "7", "data.data.query.q", "1"}},
 		"no bots":    {runsHook("lastNode", `"options":{"ignoreBots":true}`), `"data":{}`, []string{"data.status", "200"}},
 		"old form":   {runsForm(1, "onReceived", `{"fieldLabel":"A"}`), `"data":{"A":"x"}`, []string{"output.0.A", "x"}},
 		"form fields": {runsForm(2.4, "lastNode", `{"fieldType":"html","html":"hi"},{"fieldName":"age","fieldLabel":"Your age","fieldType":"number"},`+
@@ -113,7 +114,7 @@ func TestRunsRefusals(t *testing.T) {
 	n := lab.Shared(t)
 	c := lab.Connect(t, n.Env()...)
 	pass := runsNode("Pass", "noOp", 1, `{}`)
-	hook, form := runsPublish(t, runsChain(runsHook("lastNode", `"path":"u/:id"`), pass)), runsPublish(t, runsChain(runsForm(2.1, "onReceived", `{"fieldLabel":"Email","requiredField":true}`), pass))
+	hook, form := runsPublish(t, runsChain(runsHook("lastNode", `"path":"`+lab.Unique("runs")+`/:id"`), pass)), runsPublish(t, runsChain(runsForm(2.1, "onReceived", `{"fieldLabel":"Email","requiredField":true}`), pass))
 	for _, args := range []string{
 		runsArgs(hook), runsArgs(hook, `"data":{"id":".."}`), runsArgs(hook, `"data":{"id":"a/b"}`), runsArgs(hook, `"webhookPath":"another"`),
 		runsArgs(hook, `"data":{"id":1},"httpMethod":"GET"`), runsArgs(hook, `"data":{"id":1},"headers":{"X-A":"a\r\nX-B: b"}`),
@@ -194,12 +195,20 @@ func TestRunsPublishThenTestAtOnce(t *testing.T) {
 		wf.Get("nodes").Index(1).Replace(runsSet("Set", value))
 		n.API(t, http.MethodPut, "/workflows/"+id+query, wf)
 	}
-	for _, version := range []string{"0", "1", "2", "3"} {
-		if version != "0" {
-			save(version, "")
+	runsExpect(t, c.OK(runsTool, runsArgs(id)), "data.data.value", "0", "draftDiffers", "null", "warnings", "null")
+	// An overloaded n8n can outlast the wait, which must then be said. Without the wait, it nearly always would.
+	versions, late := []string{"1", "2", "3"}, 0
+	for _, version := range versions {
+		save(version, "")
+		if reply := c.OK(runsTool, runsArgs(id)); reply.Get("data", "data", "value").Str() != version {
+			runsExpect(t, reply, "warnings.0", "~Another version")
+			late++
 		}
-		runsExpect(t, c.OK(runsTool, runsArgs(id)), "data.data.value", version, "draftDiffers", "null", "warnings", "null")
 	}
+	if t.Logf("the old version answered %d times", late); late == len(versions) {
+		t.Error("the new version never answered")
+	}
+	lab.Eventually(t, "the last version is live", func() bool { return c.OK(runsTool, runsArgs(id)).Get("warnings") == nil })
 	save("draft", "?publishIfActive=false")
 	runsExpect(t, c.OK(runsTool, runsArgs(id)), "data.data.value", "3", "draftDiffers", "true", "warnings.0", "~draft differs")
 }

@@ -46,6 +46,7 @@ type Runner struct {
 	// storesTraces is set once n8n has shown that it keeps a run's traceparent.
 	storesTraces atomic.Bool
 	causes       *lru.Cache[string, cause]
+	settled      *lru.Cache[string, struct{}] // the publishes that have been waited for
 }
 
 // New returns a Runner. It does no I/O.
@@ -54,6 +55,7 @@ func New(deps Deps) *Runner {
 	r := &Runner{Deps: deps}
 	r.marks, _ = lru.New[string, marks](remembered) // only a size below 1 is an error
 	r.causes, _ = lru.New[string, cause](remembered)
+	r.settled, _ = lru.New[string, struct{}](remembered)
 	return r
 }
 

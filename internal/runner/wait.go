@@ -124,7 +124,7 @@ func (w *waiter) step(ctx context.Context, got *answer, attempt int) (*Outcome, 
 
 // mayNotHaveBegun covers a run whose handle another process stored just before starting it.
 func (w *waiter) mayNotHaveBegun() bool {
-	return w.launch == nil && time.Since(w.Handle().StartedAt) < publishSettles+registrationWait+lookUpGrace
+	return w.launch == nil && time.Since(w.Handle().StartedAt) < mostSettle+registrationWait+lookUpGrace
 }
 
 // isPassing reports whether a look-up failed in a way that the next one may not.

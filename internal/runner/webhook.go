@@ -10,13 +10,10 @@ import (
 	"patchbay/internal/fault"
 	"patchbay/internal/jsontree"
 	"patchbay/internal/n8n"
-	"patchbay/internal/workflow"
 )
 
 const (
-	// n8n applies a publish after it has answered, and until then the old version runs.
-	publishSettles = 750 * time.Millisecond
-	// A new webhook is missing until then, which takes longer on a busy instance.
+	// A new webhook is missing until n8n has applied the publish, which takes longer on a busy instance.
 	registrationWait, registrationPause = 5 * time.Second, 100 * time.Millisecond
 	recentPublish                       = time.Minute
 
@@ -33,12 +30,9 @@ func (r *Runner) byURL(request Request) (launch, error) {
 		return nil, err
 	}
 	return func(ctx context.Context) answer {
-		age := time.Since(publishedAt(request.Workflow))
-		if hasOlderVersion := request.Workflow.UpdatedAt() != request.Workflow.CreatedAt(); hasOlderVersion && age.Abs() < publishSettles {
-			pause(ctx, min(publishSettles, publishSettles-age), nil)
-		}
+		r.awaitRepublish(ctx, request.Workflow)
 		patience := registrationWait
-		if age.Abs() > recentPublish { // only clocks that disagree can make it recent
+		if time.Since(publishedAt(request.Workflow)).Abs() > recentPublish { // only clocks that disagree can make it recent
 			patience /= 5
 		}
 		for deadline := time.Now().Add(patience); ; pause(ctx, registrationPause, nil) {
@@ -48,19 +42,6 @@ func (r *Runner) byURL(request Request) (launch, error) {
 			}
 		}
 	}, nil
-}
-
-// publishedAt returns the time of the latest publish, as near as the workflow tells it.
-func publishedAt(wf *workflow.Workflow) time.Time {
-	latest := wf.UpdatedAt()
-	if events := wf.Root.Get("activeVersion", "workflowPublishHistory").Items(); len(events) > 0 {
-		latest = ""
-		for _, event := range events {
-			latest = max(latest, event.Get("createdAt").Str())
-		}
-	}
-	at, _ := time.Parse(time.RFC3339, latest) // the zero time is long ago
-	return at
 }
 
 func (r *Runner) send(ctx context.Context, c *call, request Request) answer {
@@ -92,7 +73,7 @@ func interpret(response *Response, c *call, trigger Trigger) answer {
 	switch status := response.Status; {
 	case isUnregistered(response, c):
 		got.refusal = fault.New(CodeNotRegistered, "n8n has no %s /%s, though the workflow is published", c.method, c.path).WithStatus(status).
-			WithHint("Publish the workflow again. If n8n serves webhooks at another address, set N8N_WEBHOOK_URL.")
+			WithHint("Check that no other workflow has the path, and publish again. If n8n serves webhooks at another address, set N8N_WEBHOOK_URL.")
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		got.doubt = fault.New(CodeWebhookAuth, "%q refused the call with %d: %s", trigger.Name(), status, message).WithStatus(status).
 			WithHint("%s", authHint(trigger))

@@ -18,12 +18,12 @@ type executionsArgs struct {
 	Mode                 string   `json:"mode" enum:"summary|preview|filtered|full|error"`
 	NodeNames            []string `json:"nodeNames"`
 	ItemsLimit           *int     `json:"itemsLimit" min:"-1" desc:"0 shape, -1 all"`
-	ItemsOffset          int      `json:"itemsOffset" min:"0" hidden:"true" desc:"The first item to show of each output"`
+	ItemsOffset          int      `json:"itemsOffset" min:"0"`
 	IncludeInputData     bool     `json:"includeInputData"`
 	ErrorItemsLimit      *int     `json:"errorItemsLimit" min:"0" max:"100"`
 	IncludeStackTrace    bool     `json:"includeStackTrace"`
 	IncludeExecutionPath *bool    `json:"includeExecutionPath"`
-	FetchWorkflow        bool     `json:"fetchWorkflow" hidden:"true" desc:"No effect: an execution holds the workflow as it ran"`
+	FetchWorkflow        bool     `json:"fetchWorkflow"` // of n8n-mcp; an execution holds its workflow
 
 	WorkflowID    string `json:"workflowId"`
 	ProjectID     string `json:"projectId"`
@@ -77,7 +77,7 @@ const executionsDoc = `| action | Does |
 | preview | Counts, sizes and shapes, with no data. |
 | error | The diagnosis, the failing node's input and the path, in 2,000 bytes unless more is asked for. |
 
-Credentials in headers, cookies and resume tokens are redacted in every view, also where a node copied them on.`
+fetchWorkflow has no effect: an execution holds the workflow as it ran. Credentials in headers, cookies and resume tokens are redacted in every view, also where a node copied them on.`
 
 func executions(ctx context.Context, call *tool.Call, args executionsArgs) (any, error) {
 	switch {
