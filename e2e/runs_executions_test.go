@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"patchbay/e2e/lab"
+	"patchbay/internal/n8n/n8ntest"
 )
 
 func TestRunsExecutionViews(t *testing.T) {
@@ -59,6 +60,35 @@ func TestRunsListAndFailures(t *testing.T) {
 	runsExpect(t, list(`"action":"failures"`), "data.total", "4", "data.groups.0.count", "3", "data.groups.0.code", "UPSTREAM_ERROR", "data.groups.0.node", "Call",
 		"data.groups.0.exampleId", ids[4], "data.groups.1.code", "CREDENTIAL_REJECTED", "data.groups.2", "null")
 	runsExpect(t, list(`"action":"failures","startedBefore":"1h"`), "data.total", "0", "data.groups", "[]")
+}
+
+// A fake holds the rows: a real n8n would take long to make them.
+func TestRunsListPagesFitAndSkipNothing(t *testing.T) {
+	fake := n8ntest.New(t, n8ntest.Current)
+	const row = `{"workflowId":"0123456789abcdef","mode":"webhook","startedAt":"2026-05-01T12:00:00.123Z","stoppedAt":"2026-05-01T12:00:01.456Z"%s}`
+	for i := range 260 {
+		if i < 160 { // older rows are longer, so that their pages must be cut
+			fake.AddExecution(fmt.Sprintf(row, `,"retryOf":"123456789","retrySuccessId":"123456789"`))
+		} else {
+			fake.AddExecution(fmt.Sprintf(row, ""))
+		}
+	}
+	c := lab.Connect(t, "N8N_API_URL="+fake.URL, "N8N_API_KEY="+n8ntest.Key)
+	runsExpect(t, c.OK("n8n_executions", nil), "data.returned", "100", "data.executions.0.duration", "1333")
+	seen, rows := map[string]bool{}, 0
+	for cursor, more := "", true; more; {
+		page := c.OK("n8n_executions", `{"cursor":"`+cursor+`"}`)
+		if len(page.Raw) > 16_000 || page.Get("truncated") != nil {
+			t.Fatalf("a page of %d bytes was cut", len(page.Raw))
+		}
+		for _, execution := range page.Get("data", "executions").Items() {
+			seen[execution.Get("id").Str()], rows = true, rows+1
+		}
+		cursor, more = page.Get("data", "nextCursor").Str(), page.Get("data", "hasMore").Bool()
+	}
+	if len(seen) != 260 || rows != 260 {
+		t.Errorf("%d rows of %d executions", rows, len(seen))
+	}
 }
 
 func TestRunsRetry(t *testing.T) {

@@ -14,6 +14,8 @@ const (
 	headStart = time.Second
 	// lookUpGrace is how long past its timeout a wait may go on to learn the execution's id.
 	lookUpGrace = 4 * time.Second
+	// startGrace is the longest that a run just after a publish can take to reach n8n.
+	startGrace = mostSettle + registrationWait + time.Second
 	// An execution that is not there this long and this many looks after the answer will not come.
 	lostAfter, lostLooks = 1500 * time.Millisecond, 4
 	// answerGrace covers the moment between the end of a run and its answer.
@@ -62,7 +64,7 @@ func (run *Run) Wait(ctx context.Context, options WaitOptions) (*Outcome, error)
 	if run.launch != nil {
 		pause(ctx, min(w.Timeout, headStart), run.answered)
 	}
-	ctx, cancel := context.WithTimeout(ctx, w.Timeout+lookUpGrace+requestGrace)
+	ctx, cancel := context.WithTimeout(ctx, max(w.Timeout, startGrace)+requestGrace)
 	defer cancel()
 	for attempt, delay := 0, firstPoll; ; attempt, delay = attempt+1, min(delay*3/2, slowestPoll) {
 		got := run.answerSoFar()
@@ -124,7 +126,7 @@ func (w *waiter) step(ctx context.Context, got *answer, attempt int) (*Outcome, 
 
 // mayNotHaveBegun covers a run whose handle another process stored just before starting it.
 func (w *waiter) mayNotHaveBegun() bool {
-	return w.launch == nil && time.Since(w.Handle().StartedAt) < mostSettle+registrationWait+lookUpGrace
+	return w.launch == nil && time.Since(w.Handle().StartedAt) < startGrace
 }
 
 // isPassing reports whether a look-up failed in a way that the next one may not.
@@ -136,7 +138,11 @@ func isPassing(err error) bool {
 
 func (w *waiter) timeIsUp() bool {
 	limit := w.Timeout
-	if w.state == nil {
+	switch {
+	case w.state != nil:
+	case w.launch != nil && w.answerSoFar() == nil && w.lookUpErr == nil: // it may not have been sent yet
+		limit = max(limit, startGrace)
+	default:
 		limit = max(limit, lookUpGrace)
 	}
 	return time.Since(w.began) >= limit
