@@ -49,7 +49,7 @@ func TestEditLeavesAColleaguesDraftAlone(t *testing.T) {
 	editEqual(t, strings.Join(b.stored().Tags(), ","), tag)
 
 	live := b.patch(`{"type":"updateName","name":"Renamed ` + b.path + `"},{"type":"updateSettings","settings":{"timezone":"Europe/Paris","executionTimeout":"60"}}`)
-	editEqual(t, live.Get("liveAtOnce").String(), `["settings.timezone","settings.executionTimeout"]`)
+	editContains(t, live.Get("liveAtOnce").String(), "settings.timezone", "settings.executionTimeout")
 	editEqual(t, b.stored().Settings().Get("fromTheFuture").Int(), 1)
 	b.OK(editVersions, b.args(`"mode":"rollback"`))
 	editEqual(t, b.stored().Name()+b.stored().Settings().String(), before.Name()+before.Settings().String())

@@ -104,6 +104,7 @@ func (e *Editor) confirmRemoval(ctx context.Context, before *workflow.Workflow, 
 	if sendErr == nil {
 		sendErr = fault.New(fault.Conflict, "n8n accepted the request, but workflow %s is still there", before.ID())
 	}
+	removal.SnapshotID = e.dropSnapshotAfter(ctx, sendErr, removal.SnapshotID)
 	return fault.From(sendErr).With(struct {
 		Data *Removal `json:"data"`
 	}{removal})

@@ -43,7 +43,7 @@ func (w *write) readBack(ctx context.Context, reply *workflow.Workflow, sendErr 
 	kept := countShared(asked, found)
 	w.result.Saved = sendErr == nil || kept > 0 || after.Active() != w.before.Active() || after.Archived() != w.before.Archived()
 	if !w.result.Saved {
-		w.dropSnapshotAfter(ctx, sendErr)
+		w.result.SnapshotID = w.dropSnapshotAfter(ctx, sendErr, w.result.SnapshotID)
 		return nil, sendErr
 	}
 	ours := cmp.Or(reply, after)

@@ -57,11 +57,12 @@ func (e *Editor) snapshot(ctx context.Context, wf *workflow.Workflow, cause Caus
 }
 
 // dropSnapshotAfter removes the snapshot of a write that n8n refused, so that
-// the newest one stays that of the last real change.
-func (w *write) dropSnapshotAfter(ctx context.Context, sendErr error) {
-	if !mayHaveLanded(sendErr) && w.store.DeleteSnapshot(ctx, w.client.BaseURL(), w.result.SnapshotID) == nil {
-		w.result.SnapshotID = 0
+// the newest one stays that of the last real change. It returns the id if the snapshot stays, or else 0.
+func (e *Editor) dropSnapshotAfter(ctx context.Context, sendErr error, id int64) int64 {
+	if !mayHaveLanded(sendErr) && e.store.DeleteSnapshot(ctx, e.client.BaseURL(), id) == nil {
+		return 0
 	}
+	return id
 }
 
 // sweep removes expired snapshots, at most once in a while.

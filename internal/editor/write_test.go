@@ -2,11 +2,11 @@ package editor
 
 import (
 	"bytes"
+	"database/sql"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -83,13 +83,21 @@ func TestAStaleWriteIsRefusedWithWhatChanged(t *testing.T) {
 
 func TestNoWriteWithoutASnapshot(t *testing.T) {
 	b := newBench(t, n8ntest.Current)
-	file := filepath.Join(t.TempDir(), "file")
-	if err := os.WriteFile(file, nil, 0o600); err != nil {
+	dir := t.TempDir()
+	db := store.New(store.Options{Dir: dir})
+	defer db.Close()
+	b.Editor = b.editorFor(b.client, db)
+	b.patch(draft, `{"type":"updateName","name":"Sample"}`) // locking works, and still does below
+	raw, err := sql.Open("sqlite", filepath.Join(dir, "patchbay.db"))
+	if err == nil {
+		defer raw.Close()
+		_, err = raw.Exec(`CREATE TRIGGER disk_full BEFORE INSERT ON snapshots BEGIN SELECT RAISE(FAIL, 'disk full'); END`)
+	}
+	if err != nil {
 		t.Fatal(err)
 	}
-	b.Editor = b.editorFor(b.client, store.New(store.Options{Dir: file}))
 	b.refused(store.Unavailable, draft, setV2)
-	_, err := b.Delete(t.Context(), draft, true)
+	_, err = b.Delete(t.Context(), draft, true)
 	failed(t, store.Unavailable, err)
 	equal(t, b.count("PUT")+b.count("DELETE"), 0)
 }

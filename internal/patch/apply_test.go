@@ -194,3 +194,13 @@ func TestDefineKeepsWhatIsLeftOut(t *testing.T) {
 	_, err = Define(sampleWorkflow(), Definition{Nodes: []*jsontree.Value{}}, nil)
 	errorSays(t, err, `"nodes" is empty`)
 }
+
+func TestDefineSurvivesRenumberedIDs(t *testing.T) {
+	nodes := jsontree.MustParse(`[{"id":"2","name":"New","type":"n8n-nodes-base.noOp"},{"id":"3","name":"Get","type":"n8n-nodes-base.httpRequest"}]`).Items()
+	result, err := Define(sampleWorkflow(), Definition{Nodes: nodes}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	equal(t, nodeOf(t, result.Workflow, "Get").Credentials().Keys(), []string{"httpBasicAuth"})
+	equal(t, nodeOf(t, result.Workflow, "New").Credentials().Len(), 0)
+}

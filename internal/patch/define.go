@@ -82,7 +82,7 @@ func (d *draft) replaceNodes(given []*jsontree.Value) error {
 		}
 		d.appendNode(nodes[i])
 	}
-	d.forgetRemoved(stored)
+	d.forgetRemoved(stored, previous)
 	return d.followRenames(previous)
 }
 
@@ -103,18 +103,18 @@ func (d *draft) followRenames(previous []workflow.Node) error {
 	return nil
 }
 
-// forgetRemoved drops the edges, pinned data and group places of stored nodes that are gone.
-func (d *draft) forgetRemoved(stored []workflow.Node) {
+// forgetRemoved drops the edges, pinned data and group places of the stored nodes that are not among kept.
+func (d *draft) forgetRemoved(stored, kept []workflow.Node) {
 	names, ids := map[string]bool{}, map[string]bool{}
 	for _, node := range stored {
-		ids[node.ID()] = true
+		names[node.Name()], ids[node.ID()] = true, true
 	}
-	for i, now := range workflow.MatchNodes(d.Workflow.Nodes(), stored) {
-		delete(ids, now.ID())
-		if now.Raw == nil {
-			names[stored[i].Name()] = true
-			d.root.Get("pinData").Delete(stored[i].Name())
-		}
+	for i, node := range d.Workflow.Nodes() {
+		delete(names, kept[i].Name())
+		delete(ids, node.ID())
+	}
+	for name := range names {
+		d.root.Get("pinData").Delete(name)
 	}
 	d.removeEdgesOf(names)
 	d.leaveGroups(ids)

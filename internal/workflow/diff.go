@@ -40,23 +40,28 @@ func (d Diff) Empty() bool {
 		len(d.RemovedConnections)+len(d.Settings)+len(d.Workflow) == 0
 }
 
-// MatchNodes returns, for each node of after, the node of before with its id or
-// else its name, and the zero Node for one that is new.
+// MatchNodes returns, for each node of after, the node of before with its id or else its name, and the
+// zero Node for one that is new. A match of the same type goes first: models renumber ids when they rewrite a workflow.
 func MatchNodes(before, after []Node) []Node {
 	matches, taken := make([]Node, len(after)), make(map[Node]bool, len(before))
-	for _, key := range []func(Node) string{Node.ID, Node.Name} {
-		free := make(map[string]Node, len(before))
+	matchBy := func(identity func(Node) string, kind func(Node) string) {
+		free := make(map[[2]string]Node, len(before)-len(taken))
 		for _, node := range slices.Backward(before) {
-			if !taken[node] && key(node) != "" {
-				free[key(node)] = node
+			if !taken[node] && identity(node) != "" {
+				free[[2]string{identity(node), kind(node)}] = node
 			}
 		}
 		for i, node := range after {
-			if match, ok := free[key(node)]; ok && matches[i].Raw == nil && !taken[match] {
+			if match, ok := free[[2]string{identity(node), kind(node)}]; ok && matches[i].Raw == nil && !taken[match] {
 				matches[i], taken[match] = match, true
 			}
 		}
 	}
+	anyType := func(Node) string { return "" }
+	matchBy(Node.ID, Node.Type)
+	matchBy(Node.Name, Node.Type)
+	matchBy(Node.ID, anyType)
+	matchBy(Node.Name, anyType)
 	return matches
 }
 
