@@ -22,6 +22,7 @@ const (
 	CodeInvalid        fault.Code = "VALIDATION_FAILED" // the edit brings a new error
 	CodeNotPublishable fault.Code = "PUBLISH_BLOCKED"   // the draft is unfinished or has errors
 	CodeArchived       fault.Code = "WORKFLOW_ARCHIVED"
+	CodeNotStored      fault.Code = "NOT_STORED"    // n8n answered with success and changed nothing
 	CodeBusy           fault.Code = "WORKFLOW_BUSY" // the queue of writes was too long
 )
 

@@ -75,9 +75,5 @@ func (e *Editor) Expose(ctx context.Context, id string) (warnings []string, err 
 	if err != nil {
 		return nil, err
 	}
-	if !result.After.Settings().Get(mcpSetting).Bool() {
-		return nil, fault.New(fault.NotSupported, "n8n accepted the setting availableInMCP but did not store it").
-			WithHint(`Turn on "Available in MCP" in the workflow's settings in n8n.`)
-	}
 	return result.Warnings, nil
 }

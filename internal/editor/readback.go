@@ -39,33 +39,53 @@ func (w *write) readBack(ctx context.Context, reply *workflow.Workflow, sendErr 
 		return w.withoutReadBack(reply, sendErr, err)
 	}
 	w.result.describe(w.before, after)
-	asked, found := changeSet(w.before, w.edited), changeSet(w.before, after)
-	kept := countShared(asked, found)
-	w.result.Saved = sendErr == nil || kept > 0 || after.Active() != w.before.Active() || after.Archived() != w.before.Archived()
-	if !w.result.Saved {
-		w.result.SnapshotID = w.dropSnapshotAfter(ctx, sendErr, w.result.SnapshotID)
-		return nil, sendErr
-	}
-	ours := cmp.Or(reply, after)
+	ours := cmp.Or(reply, after) // the state right after our write, as far as it is known
 	if reply == nil && w.body == nil {
 		ours = w.before
 	}
-	followed := after.VersionID() != ours.VersionID()
-	if sendErr == nil && kept < len(asked) && (followed || after.UpdatedAt() != ours.UpdatedAt() || len(since) > 1) {
-		w.result.Saved = kept > 0
-		return nil, w.lostToAnotherSave(after)
+	w.savedVersion = ours.VersionID()
+	followed := after.VersionID() != w.savedVersion
+	contested := followed || after.UpdatedAt() != ours.UpdatedAt() || len(since) > 1
+	if err := w.judge(after, contested, sendErr); err != nil {
+		if !w.result.Saved && sendErr != nil {
+			w.result.SnapshotID = w.dropSnapshotAfter(ctx, sendErr, w.result.SnapshotID)
+		}
+		return nil, err
 	}
 	if followed {
 		w.result.warn("someone else saved version %s right after this edit; it keeps these changes", after.VersionID())
 	} else if w.ownDraft && after.DraftDiffers() {
 		w.markOwnDraft(ctx, after)
 	}
-	w.rescue(ctx, since, ours.VersionID())
-	if sendErr == nil && !followed {
+	if !followed && sendErr == nil {
 		w.result.warnOfAdjustments(w.edited, after)
 	}
-	w.savedVersion = ours.VersionID()
+	w.rescue(ctx, since)
 	return after, sendErr
+}
+
+// judge sets Saved by how much of the edit n8n holds, whatever it answered. It
+// returns an error if that is nothing, or if another save has undone a part.
+func (w *write) judge(after *workflow.Workflow, contested bool, sendErr error) error {
+	asked, found := changeSet(w.before, w.edited), changeSet(w.before, after)
+	kept := countShared(asked, found)
+	w.result.Saved = kept > 0 || after.Active() != w.before.Active() || after.Archived() != w.before.Archived()
+	switch {
+	case sendErr != nil && w.result.Saved:
+		return nil
+	case sendErr != nil:
+		return sendErr
+	case kept < len(asked) && contested:
+		return w.lostToAnotherSave(after)
+	case len(asked) > 0 && len(found) == 0 && !w.result.Saved:
+		if w.cause != CauseExpose && len(asked) == len(workflow.Compare(w.before, w.edited).Settings) {
+			return nil // n8n drops a setting that equals its own default; a warning says so
+		}
+		return fault.New(CodeNotStored, "n8n accepted the write, but holds none of it: %s", jsontree.Clip(strings.Join(asked, "; "), 400)).
+			WithHint("n8n drops, without a word, what its licence or the key's user does not allow. Make the change in its editor.")
+	}
+	w.result.Saved = true
+	return nil
 }
 
 // withoutReadBack falls back on n8n's reply to the write. Without one, the state is unknown, and is reported so.
@@ -100,8 +120,8 @@ func (w *write) versionsSinceRead(ctx context.Context) []n8n.HistoryEntry {
 }
 
 // rescue names the versions that ours overwrote, and keeps each as a snapshot: n8n's own history may last only a day.
-func (w *write) rescue(ctx context.Context, since []n8n.HistoryEntry, ours string) {
-	at := slices.IndexFunc(since, func(entry n8n.HistoryEntry) bool { return entry.VersionID == ours })
+func (w *write) rescue(ctx context.Context, since []n8n.HistoryEntry) {
+	at := slices.IndexFunc(since, func(entry n8n.HistoryEntry) bool { return entry.VersionID == w.savedVersion })
 	if at < 0 {
 		return
 	}
@@ -132,50 +152,4 @@ func (w *write) markOwnDraft(ctx context.Context, after *workflow.Workflow) {
 	if err := w.store.MarkOwnDraft(ctx, w.client.BaseURL(), w.ID, after.VersionID()); err != nil {
 		slog.Warn("a draft could not be recorded as Patchbay's own", "code", fault.From(err).Code)
 	}
-}
-
-// warnOfAdjustments tells where n8n stored something else than it was sent, such as a repaired credential.
-func (r *Result) warnOfAdjustments(sent, stored *workflow.Workflow) {
-	if adjusted := changeSet(sent, stored); len(adjusted) > 0 {
-		r.warn("n8n adjusted what was sent: %s", jsontree.Clip(strings.Join(adjusted, "; "), 1000))
-	}
-}
-
-// changeSet lists the changes between two states, each as a text that can be compared.
-func changeSet(before, after *workflow.Workflow) []string {
-	diff := workflow.Compare(before, after)
-	var set []string
-	add := func(prefix string, items ...string) {
-		for _, item := range items {
-			set = append(set, prefix+item)
-		}
-	}
-	addChanges := func(prefix string, changes []workflow.Change) {
-		for _, change := range changes {
-			add(prefix, change.Path+" = "+change.To.String())
-		}
-	}
-	for _, node := range diff.AddedNodes {
-		add("added ", node.Name)
-	}
-	add("removed ", diff.RemovedNodes...)
-	add("added ", diff.AddedConnections...)
-	add("removed ", diff.RemovedConnections...)
-	for _, node := range diff.ModifiedNodes {
-		addChanges(node.Name+": ", node.Changes)
-	}
-	addChanges("settings.", diff.Settings)
-	addChanges("", diff.Workflow)
-	return set
-}
-
-func countShared(a, b []string) int {
-	b = slices.Sorted(slices.Values(b))
-	count := 0
-	for _, item := range a {
-		if _, found := slices.BinarySearch(b, item); found {
-			count++
-		}
-	}
-	return count
 }

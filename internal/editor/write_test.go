@@ -169,6 +169,13 @@ func TestAFailedWriteReportsTheRealState(t *testing.T) {
 	}
 }
 
+func TestASuccessThatStoredNothingIsAFailure(t *testing.T) {
+	b := newBench(t, n8ntest.Current)
+	b.n8n.Handle(putRoute, func(w http.ResponseWriter, _ *http.Request) { n8ntest.Reply(w, http.StatusOK, b.stored()) })
+	equal(t, *b.refused(CodeNotStored, publish, setV2).Saved, false)
+	equal(t, b.count("POST"), 0)
+}
+
 func TestAnUnknownStateIsNotCalledUnsaved(t *testing.T) {
 	b := newBench(t, n8ntest.Current)
 	b.n8n.Handle("/api/v1/workflows/w", func(w http.ResponseWriter, r *http.Request) {
