@@ -25,6 +25,8 @@ type Script struct {
 	Err *SyntaxError
 	// Blocked is the first property that an expression reads and n8n's sandbox refuses.
 	Blocked string
+	// Ends is set if Code has a return or throw statement outside its functions.
+	Ends bool
 	// TooLarge is set if a piece of over MaxScript bytes was searched, not parsed.
 	TooLarge bool
 }

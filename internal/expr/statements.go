@@ -12,7 +12,8 @@ type walker struct {
 	script   *Script
 	shift    int // from a position in the parsed source to one in the parameter's value
 	inCode   bool
-	branches int // how many conditions, functions and try blocks are around this point
+	nested   bool // inside one of the script's own functions
+	branches int  // how many conditions, functions and try blocks are around this point
 }
 
 func (w *walker) offset(at file.Idx) int { return int(at) - 1 + w.shift }
@@ -38,9 +39,9 @@ func (w *walker) statement(statement ast.Statement) {
 	case *ast.ExpressionStatement:
 		w.expression(s.Expression, plain)
 	case *ast.ReturnStatement:
-		w.expression(s.Argument, plain)
+		w.exit(s.Argument)
 	case *ast.ThrowStatement:
-		w.expression(s.Argument, plain)
+		w.exit(s.Argument)
 	case *ast.VariableStatement:
 		w.bindings(s.List)
 	case *ast.LexicalDeclaration:
@@ -69,6 +70,11 @@ func (w *walker) statement(statement ast.Statement) {
 	default:
 		w.loop(statement)
 	}
+}
+
+func (w *walker) exit(value ast.Expression) {
+	w.script.Ends = w.script.Ends || !w.nested
+	w.expression(value, plain)
 }
 
 func (w *walker) branch(statement ast.Statement) {
@@ -181,6 +187,8 @@ func (w *walker) function(f *ast.FunctionLiteral) {
 
 // callable walks a function whose first parameter may be known to be an item.
 func (w *walker) callable(parameters *ast.ParameterList, first *Ref, variables []*ast.VariableDeclaration, body ast.ConciseBody) {
+	defer func(outer bool) { w.nested = outer }(w.nested)
+	w.nested = true
 	w.enter()
 	w.branches++
 	w.declare(parameters.Rest, false)

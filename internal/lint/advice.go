@@ -62,20 +62,20 @@ func adviseOnType(p *pass, n *node) {
 		p.add(deprecatedType, n.at("type"), "The editor no longer offers %s.", n.spec.Label)
 	case t.Lists(version) && version < t.DefaultVersion:
 		f := p.add(outdatedVersion, n.at("typeVersion"), "%s is at version %s; the latest is %s.", n.spec.Label, formatVersion(version), formatVersion(t.DefaultVersion))
-		offerUpgrade(f, n)
+		offerUpgrade(p, f, n)
 		f.Fix = nil // a version can change what a node does in ways that its description does not show
 	}
 }
 
 // offerUpgrade finds the latest version of the same implementation to which a
 // node's parameters carry over. It is a migration if defaults have to be written out.
-func offerUpgrade(f *Finding, n *node) {
+func offerUpgrade(p *pass, f *Finding, n *node) {
 	for _, version := range slices.Backward(n.spec.Versions) {
 		if version <= n.Version() || version > n.spec.Type.DefaultVersion {
 			continue
 		}
-		kept, ok := keptDefaults(n, version)
-		if !ok {
+		parameters, kept := withOldDefaults(n, version)
+		if !carriesOver(p, n, version, parameters) {
 			continue
 		}
 		update := patch.Set(n.name, "typeVersion", jsontree.NewFloat(version))
@@ -92,30 +92,42 @@ func offerUpgrade(f *Finding, n *node) {
 	}
 }
 
-// keptDefaults returns the old defaults that a node must state to run with the
-// same values in another version. It reports false if that version would drop
-// a value, take it in another form, or need one more.
-func keptDefaults(n *node, version float64) ([]jsontree.Member, bool) {
-	old, next := n.spec, n.spec.Type.Node(version, n.Parameters())
-	var kept []jsontree.Member
-	parameters := n.Parameters().Without()
-	for _, member := range old.Parameters().Members() {
+// withOldDefaults adds to a node's parameters the defaults that differ in another version.
+func withOldDefaults(n *node, version float64) (parameters *jsontree.Value, added []jsontree.Member) {
+	next := n.spec.Type.Node(version, n.Parameters())
+	parameters = n.Parameters().Without()
+	for _, member := range n.spec.Parameters().Members() {
 		now := next.Parameters().Get(member.Key)
 		if now != nil && parameters.Get(member.Key) == nil && !jsontree.Equal(now, member.Value) {
-			kept = append(kept, member)
+			added = append(added, member)
 			parameters.Set(member.Key, member.Value)
 		}
 	}
-	next = old.Type.Node(version, parameters)
+	return parameters, added
+}
+
+// carriesOver reports whether another version keeps every value and port of a node, and has no more errors.
+func carriesOver(p *pass, n *node, version float64, parameters *jsontree.Value) bool {
+	old, next := n.spec.Type.Node(n.Version(), n.Parameters()), n.spec.Type.Node(version, parameters)
 	for _, member := range parameters.Members() {
 		was, is := old.Top().Shown(member.Key), next.Top().Shown(member.Key)
-		if was == nil {
-			continue
-		}
-		if is == nil || is.Type != was.Type || member.Value.Str() == catalog.Sample ||
-			!jsontree.Equal(old.Parameters().Get(member.Key), next.Parameters().Get(member.Key)) {
-			return nil, false
+		if was != nil && (is == nil || is.Type != was.Type || member.Value.Str() == catalog.Sample ||
+			!jsontree.Equal(old.Parameters().Get(member.Key), next.Parameters().Get(member.Key))) {
+			return false
 		}
 	}
-	return kept, len(next.Issues()) <= len(old.Issues())
+	errors := func(version float64, parameters *jsontree.Value) int {
+		return Node(p.catalog, old.Type, version, parameters, Options{}).Summary.ErrorCount
+	}
+	return slices.Equal(allPorts(old), allPorts(next)) && errors(version, parameters) <= errors(n.Version(), n.Parameters())
+}
+
+func allPorts(n *catalog.Node) []string {
+	inputs, _ := n.Inputs()
+	outputs, _ := n.Outputs()
+	var types []string
+	for _, port := range slices.Concat(inputs, catalog.Ports{{}}, outputs) {
+		types = append(types, port.Type)
+	}
+	return types
 }

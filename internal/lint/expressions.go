@@ -24,12 +24,14 @@ var (
 		Doc: "JavaScript Code does not parse, or declares a name twice. The node fails. Python's syntax is not checked."}
 	codeMode = &Rule{Code: "CODE_WRONG_MODE", Family: Expressions,
 		Doc: "Code uses what its mode lacks: `$input.all()`, `.first()`, `.last()`, `.itemMatching()` or `items` when it runs for each item, or `item` when it runs once."}
+	codeReturn = &Rule{Code: "CODE_WITHOUT_RETURN", Family: Expressions, Severity: Warning,
+		Doc: "A Code node's JavaScript has no `return`, so it gives no items."}
 	unknownVariable = &Rule{Code: "UNKNOWN_VARIABLE", Family: Expressions,
 		Doc: "n8n provides no such variable. An expression gives an empty value, and Code fails. A name without `$`, or one with a fallback, is a warning."}
 	scriptTooLarge = &Rule{Code: "SCRIPT_NOT_CHECKED", Family: Expressions, Severity: Warning,
 		Doc: "An expression or piece of Code of over 1 MiB is not parsed."}
 
-	expressionRules = []*Rule{missingEquals, missingBraces, expressionSyntax, blockedProperty, codeSyntax, codeMode, unknownVariable, scriptTooLarge}
+	expressionRules = []*Rule{missingEquals, missingBraces, expressionSyntax, blockedProperty, codeSyntax, codeMode, codeReturn, unknownVariable, scriptTooLarge}
 )
 
 // checkTexts checks every string in a value that n8n keeps as it is given.
@@ -83,7 +85,7 @@ func checkBareBraces(p *pass, at place, property *catalog.Property) {
 			return
 		}
 		confidence := High
-		if script := expr.ParseTemplate(text); script.Err != nil || slices.ContainsFunc(script.Refs, func(r expr.Ref) bool { return !isN8nVariable(r) }) {
+		if script := expr.ParseTemplate(text); script.Err != nil || slices.ContainsFunc(script.Refs, func(r expr.Ref) bool { return r.Variable[0] != '$' }) {
 			confidence = Low // other braces in the text would break
 		}
 		if trimmed := strings.TrimSpace(text); strings.HasPrefix(trimmed, "={{") {
@@ -137,6 +139,9 @@ func checkSource(p *pass, at place, language expr.Language) {
 	}
 	if language == expr.JavaScript && at.node.Type() == workflow.TypeCode {
 		checkCodeMode(p, s, script)
+		if script.Err == nil && !script.TooLarge && !script.Ends {
+			p.add(codeReturn, at, "The code returns nothing: end it with the items, as in return [{json: {...}}].")
+		}
 	}
 	checkReferences(p, s, script.Refs)
 }

@@ -9,8 +9,6 @@ import (
 	"patchbay/internal/catalog"
 	"patchbay/internal/expr"
 	"patchbay/internal/jsontree"
-	"patchbay/internal/patch"
-	"patchbay/internal/suggest"
 )
 
 var (
@@ -167,7 +165,7 @@ func reportHidden(p *pass, at place, level *catalog.Level, unmet []*catalog.Cond
 	}
 	f := p.add(hiddenParameter, at, "n8n drops %q: it counts only when %s.", at.name(), strings.Join(needs, ", and ")).warning(deliberate)
 	if only := unmet[0]; !deliberate && len(unmet) == 1 && !only.Hides && len(only.Values) == 1 && len(only.Tests) == 0 {
-		holder := place{path: slices.Clone(at.path[:len(at.path)-1])}
+		holder := at.parent()
 		if only.FromTop() {
 			holder.path = holder.path[:1]
 		}
@@ -203,65 +201,4 @@ func describeCondition(condition *catalog.Condition, present *jsontree.Value) st
 		now = excerpt(present)
 	}
 	return fmt.Sprintf("%q %s %s (now %s)", strings.TrimPrefix(condition.Key, "/"), verb, list(wanted), now)
-}
-
-func reportUnknown(p *pass, at place, level *catalog.Level, inOtherVersion bool) {
-	name, label := at.name(), at.node.spec.Label
-	if inOtherVersion {
-		label = "Version " + formatVersion(at.node.spec.Version) + " of " + label
-	}
-	f := p.add(unknownParameter, at, "%s has no parameter %q here, so n8n drops it.", label, name)
-	if home := homeOf(at, level); home != "" {
-		f.Message += " It belongs at " + home + "."
-		f.fixKey(FixParameterName, High, home)
-		return
-	}
-	shown, free := namesAt(level)
-	meant := suggest.Nearest(name, free)
-	if meant == "" {
-		f.Message += " It has: " + list(shown) + "."
-		return
-	}
-	confidence := likeness(name, meant)
-	if len(suggest.Closest(name, free, 2)) == 1 && strings.HasSuffix(strings.ToLower(meant), strings.ToLower(name)) && confidence == Low {
-		confidence = Medium // code for jsCode
-	}
-	sibling := place{path: slices.Clone(at.path[:len(at.path)-1])}.key(meant)
-	f.suggest(meant).fixKey(FixParameterName, confidence, sibling.String())
-}
-
-// namesAt lists the parameters that show at a level, and those of them that have no value yet.
-func namesAt(level *catalog.Level) (shown, free []string) {
-	for _, property := range level.Properties {
-		if property.Type.IsDecoration() || property.Type == catalog.Hidden || !level.Shows(property.Display) || slices.Contains(shown, property.Name) {
-			continue
-		}
-		shown = append(shown, property.Name)
-		if level.Given.Get(property.Name) == nil {
-			free = append(free, property.Name)
-		}
-	}
-	return shown, free
-}
-
-// homeOf returns the free path of a parameter that was put one level too high or too low.
-func homeOf(at place, level *catalog.Level) string {
-	n, name := at.node, at.name()
-	for _, property := range level.Properties {
-		given := level.Given.Get(property.Name)
-		if property.Type != catalog.Collection || property.Multiple || !level.Shows(property.Display) || given.Get(name) != nil {
-			continue
-		}
-		if level.Collection(property, given).Shown(name) != nil {
-			return place{path: slices.Clone(at.path[:len(at.path)-1])}.key(property.Name).key(name).String()
-		}
-	}
-	switch {
-	case len(at.path) == 3 && n.spec.Top().Shown(name) != nil && n.Parameters().Get(name) == nil:
-		return "parameters." + name
-	case len(at.path) <= 3 && patch.NodeKeyKind(name) == at.value.Kind() && n.Raw.Get(name) == nil && name != "id" && name != "disabled":
-		return name
-	default:
-		return ""
-	}
 }

@@ -2,6 +2,7 @@ package lint
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -121,6 +122,11 @@ func (at place) step(step jsontree.Step, value *jsontree.Value) place {
 		at.value = value
 	}
 	return at
+}
+
+// parent returns the path of the object or array around a place.
+func (at place) parent() place {
+	return place{node: at.node, path: slices.Clone(at.path[:len(at.path)-1])}
 }
 
 // name is the last key of the path.
