@@ -109,6 +109,7 @@ func TestSyntaxErrors(t *testing.T) {
 		"let a\n\n{ var b }\nlet b":      4,
 		"// é\nreturn {a: 1\n b: 2}":     3,
 		"if (a) {\nreturn 1":             2,
+		"return /(a[)]/":                 1,
 		"const a;":                       1,
 		"return {a = 1}":                 1,
 		"return 1\n}); (function(){ 2; ": 2,

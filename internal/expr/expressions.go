@@ -71,6 +71,10 @@ func (w *walker) operands(expression ast.Expression) {
 	case *ast.NewExpression:
 		w.expression(e.Callee, plain)
 		w.each(e.ArgumentList)
+	case *ast.RegExpLiteral:
+		if !groupsBalance(e.Pattern) {
+			w.script.reject(w.offset(e.Idx), "Unbalanced parentheses in a regular expression")
+		}
 	case *ast.SpreadElement:
 		w.expression(e.Expression, plain)
 	case *ast.YieldExpression:

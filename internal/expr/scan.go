@@ -163,3 +163,21 @@ func unescape(text string) string {
 	}
 	return strings.NewReplacer(`\\`, `\`, `\'`, `'`, `\"`, `"`, `\n`, "\n", `\u007d`, "}").Replace(text)
 }
+
+// groupsBalance checks the parentheses of a regular expression, which the parser takes as it comes.
+func groupsBalance(pattern string) bool {
+	depth, inClass := 0, false
+	for i := 0; i < len(pattern) && depth >= 0; i++ {
+		switch c := pattern[i]; {
+		case c == '\\':
+			i++
+		case inClass || c == '[':
+			inClass = c != ']'
+		case c == '(':
+			depth++
+		case c == ')':
+			depth--
+		}
+	}
+	return depth == 0
+}

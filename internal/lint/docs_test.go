@@ -75,6 +75,9 @@ func documentRule(t *testing.T, rule *Rule, example *jsontree.Value) string {
 	if rule == scriptTooLarge { // see TestLimits
 		return text
 	}
+	if example == nil {
+		t.Fatalf("%s has no example", rule.Code)
+	}
 	wf, options := expand(t, example), exampleOptions(t, rule)
 	isRule := func(f Finding) bool { return f.Code == rule.Code }
 	report := Workflow(wf, catalog.Embedded(), options)

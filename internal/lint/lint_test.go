@@ -134,12 +134,21 @@ func TestExpressionsAndCode(t *testing.T) {
 		"other trigger":    {start + hook + fetch("={{ $node.Other.json.a }}") + other, edges("Start>X Hook>Other"), "REFERENCE_NOT_RUN@X"},
 		"from a sub-node": {start + `{"name":"Agent","type":"agent"},` + subject("memoryBufferWindow", `{"sessionIdType":"customKey","sessionKey":"={{ $('Start').item.json.a }}{{ $('Done').item.json.a }}"}`) + model + done,
 			edges("Start>Agent Agent>Done Model>Agent:ai_languageModel X>Agent:ai_memory"), "REFERENCE_NOT_RUN@X"},
+		"no chat input":    {hook + subject("agent", `{}`) + model, edges("Hook>X Model>X:ai_languageModel"), "UNKNOWN_FIELD@X"},
 		"webhook body":     {nodes: hook + fetch("={{ $json.body.email }}")},
 		"by name":          {nodes: start + set + `{"name":"Run","type":"code"},` + fetch("={{ $json.b }}{{ $('Set').item.json.b }}"), want: "UNKNOWN_FIELD@X"},
 		"with a fallback":  {nodes: start + set + fetch("={{ $json.b || $json.a }}"), want: "UNKNOWN_FIELD@X?"},
 		"either input":     {hook + set + fetch("={{ $json.a }}{{ $json.body }}"), edges("Hook>Set Set>X Hook>X"), ""},
 		"code adds fields": {nodes: start + set + code("EachItem", "$json.b = 1; return {c: $json.b}")},
 	})
+}
+
+func TestAPinnedFieldIsAWarning(t *testing.T) {
+	wf := build(t, hook+fetch("={{ $json.email }}"))
+	wf.Root.Set("pinData", jsontree.MustParse(`{"Hook":[{"json":{"email":"a"}}]}`))
+	if got := verdict(wf); got != "UNKNOWN_FIELD@X?" {
+		t.Error(got)
+	}
 }
 
 func TestMessagesNameWhatToDo(t *testing.T) {

@@ -36,6 +36,7 @@ func checkParameters(p *pass) {
 		checkLevel(p, n.at("parameters"), n.spec.Top())
 		checkIssues(p, n, first)
 		checkSchedule(p, n)
+		checkPromptSource(p, n)
 	}
 }
 
@@ -91,12 +92,18 @@ func (at place) follow(path string) place {
 func checkLevel(p *pass, object place, level *catalog.Level) {
 	for _, member := range level.Given.Members() {
 		at := object.step(jsontree.Step{Key: member.Key, Index: -1}, member.Value)
-		if property := level.Shown(member.Key); property != nil {
+		if property := level.Shown(member.Key); property != nil && !isReadOnly(level, property) {
 			checkValue(p, at, level, property)
 		} else if !isBlank(member.Value) {
 			reportDropped(p, at, level)
 		}
 	}
+}
+
+// isReadOnly reports whether a property only displays a value that the node takes from elsewhere,
+// as an agent's text does until promptType is "define".
+func isReadOnly(level *catalog.Level, property *catalog.Property) bool {
+	return property.Type == catalog.String && len(property.Disabled) > 0 && level.Shows(property.Disabled)
 }
 
 // reportDropped explains why n8n drops a value: by the property of its name that is closest to showing.
@@ -107,10 +114,13 @@ func reportDropped(p *pass, at place, level *catalog.Level) {
 		if property.Name != at.name() {
 			continue
 		}
-		if property.Type.IsDecoration() || property.Type == catalog.Hidden || jsontree.Equal(property.Default, at.value) {
+		if property.Type.IsDecoration() || property.Type == catalog.Hidden || isDefault(property, at.value) {
 			return // left behind by the editor, and nothing is lost
 		}
-		unmet := unmetConditions(level, property.Display)
+		unmet := unmetConditions(at.node, level, property.Display)
+		if len(unmet) == 0 || len(property.Disabled) > 0 {
+			continue
+		}
 		if slices.ContainsFunc(unmet, (*catalog.Condition).OnNode) {
 			inOtherVersion = true
 		} else if closest == nil || distance(at.node, level, unmet) < distance(at.node, level, closest) {
@@ -124,10 +134,17 @@ func reportDropped(p *pass, at place, level *catalog.Level) {
 	}
 }
 
-func unmetConditions(level *catalog.Level, display catalog.Display) []*catalog.Condition {
+func isDefault(property *catalog.Property, value *jsontree.Value) bool {
+	unspaced := func(v *jsontree.Value) string { return strings.ReplaceAll(v.Str(), " ", "") }
+	return jsontree.Equal(property.Default, value) || catalog.IsExpression(value) && unspaced(value) == unspaced(property.Default)
+}
+
+// unmetConditions leaves out those that a given value would meet if it were not hidden itself.
+func unmetConditions(n *node, level *catalog.Level, display catalog.Display) []*catalog.Condition {
 	var unmet []*catalog.Condition
 	for i := range display {
-		if level.Blocker(display[i:i+1]) != nil {
+		given := chosen(n, level, &display[i])
+		if level.Blocker(display[i:i+1]) != nil && (given == nil || level.Value(&display[i]) != nil || !display[i].Allows(given)) {
 			unmet = append(unmet, &display[i])
 		}
 	}
@@ -147,10 +164,11 @@ func distance(n *node, level *catalog.Level, unmet []*catalog.Condition) int {
 
 // chosen returns the value that the author gave to the parameter that a condition reads.
 func chosen(n *node, level *catalog.Level, condition *catalog.Condition) *jsontree.Value {
+	path := strings.Split(strings.TrimPrefix(condition.Key, "/"), ".")
 	if condition.FromTop() {
-		return n.Parameters().Get(condition.Parameter())
+		return n.Parameters().Get(path...)
 	}
-	return level.Given.Get(condition.Parameter())
+	return level.Given.Get(path...)
 }
 
 func reportHidden(p *pass, at place, level *catalog.Level, unmet []*catalog.Condition) {

@@ -32,7 +32,8 @@ func TestAnyValueAnywhere(t *testing.T) {
 					t.Errorf("%+v in %s", f, wf.Root)
 				}
 			}
-			fixAndCheck(t, wf, FixOptions{Confidence: Low, Types: FixTypes})
+			fixAndCheck(t, wf, FixOptions{Confidence: Low})
+			fixAndCheck(t, wf, FixOptions{Types: []FixType{FixVersion, FixVersionMigration}})
 		}
 	}
 }

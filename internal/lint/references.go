@@ -1,6 +1,7 @@
 package lint
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -18,7 +19,8 @@ var (
 		Doc: "An expression or Code reads a node that cannot have run yet, or asks for the `.item` of one that does not lead here. A test of `.isExecuted` silences it."}
 	unknownField = &Rule{Code: "UNKNOWN_FIELD", Family: Expressions,
 		Doc: "A field is read that the items cannot have, as `$json.email` after a Webhook, where it is `$json.body.email`. The value is empty. " +
-			"Fields are known after Set, Webhook, Form Trigger and a sub-workflow's declared inputs, and through nodes that pass items on."}
+			"Fields are known after Set, Webhook, Form Trigger and a sub-workflow's declared inputs, and through nodes that pass items on. " +
+			"It is a warning in Code, in a test or branch, and where pinned data has the field."}
 	unseenField = &Rule{Code: "FIELD_NOT_IN_LAST_RUN", Family: OnInstance, Severity: Warning,
 		Doc: "A field is read that no item had in the last successful run."}
 
@@ -140,12 +142,32 @@ func checkField(p *pass, s source, ref expr.Ref) {
 		under = " under " + strings.Join(ref.Path[:depth], ".")
 	}
 	f := p.add(rule, s.at, "The items from %q %s no field %q%s, only: %s.", holder.From, verb, name, under, list(names)).
-		about(strings.Join(ref.Path[:depth+1], ".")).warning(ref.Optional || ref.Conditional || s.isCode())
+		about(strings.Join(ref.Path[:depth+1], ".")).warning(ref.Optional || ref.Conditional || s.isCode() || isPinned(p, holder.From, ref.Path[:depth+1]))
 	if _, isRequest := holder.Field("webhookUrl"); isRequest && !strings.EqualFold(name, suggest.Nearest(name, names)) {
 		f.suggest("body." + name)
 	} else {
 		f.suggest(suggest.Nearest(name, names))
 	}
+}
+
+// checkPromptSource looks for the field from which an agent or chain takes its prompt unless told otherwise.
+func checkPromptSource(p *pass, n *node) {
+	prompt := n.spec.Top().Shown("text")
+	if p.graph == nil || prompt == nil || !isReadOnly(n.spec.Top(), prompt) || n.Parameters().Get("text") != nil {
+		return
+	}
+	for _, ref := range expr.ParseTemplate(prompt.Default.Str()).Refs {
+		if holder, _ := shapeRead(p, n, ref).Lacks(ref.Path); holder != nil && !holder.Observed {
+			p.add(unknownField, n.at("parameters", "promptType"), `The prompt is taken from %q, which the items from %q lack: set "promptType" to "define" and give "text".`,
+				ref.Path[0], holder.From).warning(isPinned(p, holder.From, ref.Path)).Unfinished = true
+		}
+	}
+}
+
+// isPinned reports whether a node's pinned data has a field, which manual runs then see.
+func isPinned(p *pass, name string, path []string) bool {
+	item := p.workflow.Root.Get("pinData", name).Index(0)
+	return cmp.Or(item.Get("json"), item).Get(path...) != nil
 }
 
 // shapeRead is the shape of the items that a reference reads.

@@ -33,13 +33,6 @@ const (
 	FixReference        FixType = "reference"
 )
 
-// FixTypes lists every fix type.
-var FixTypes = []FixType{
-	FixExpressionFormat, FixVersion, FixVersionUpgrade, FixVersionMigration, FixErrorOutput, FixNodeType,
-	FixToolVariant, FixWebhookPath, FixNumericKeys, FixConnectionType, FixConnectionName, FixDuplicateEdge,
-	FixInputIndex, FixParameterName, FixParameterValue, FixParameterShape, FixReference,
-}
-
 func (t FixType) changesVersion() bool {
 	return t == FixVersion || t == FixVersionUpgrade || t == FixVersionMigration
 }

@@ -1,8 +1,9 @@
 package lint
 
 import (
+	"cmp"
 	"slices"
-	"strings"
+	"strconv"
 
 	"patchbay/internal/flow"
 	"patchbay/internal/jsontree"
@@ -16,7 +17,7 @@ var (
 	invalidNode = &Rule{Code: "INVALID_NODE", Family: Structure,
 		Doc: "A node is an object with a `name` and a `type`, and each of its keys has the right type. n8n refuses to save it otherwise."}
 	incompleteNode = &Rule{Code: "INCOMPLETE_NODE", Family: Structure, Severity: Warning,
-		Doc: "A node lacks `typeVersion`, `position` or `parameters`. Patchbay fills them in on a new node; n8n does not."}
+		Doc: "Nodes lack `typeVersion`, `position` or `parameters`. It is one warning for the whole workflow."}
 	unknownNodeKey = &Rule{Code: "UNKNOWN_NODE_KEY", Family: Structure,
 		Doc: "A key of a node that n8n does not know. It is an error if it is a parameter that belongs under `parameters`."}
 	duplicateName = &Rule{Code: "DUPLICATE_NODE_NAME", Family: Structure,
@@ -51,6 +52,7 @@ func checkShape(p *pass) bool {
 		checkNodeKeys(p, n)
 		p.summary.count(n)
 	}
+	checkComplete(p)
 	p.order, p.flow = newOrder(p), flow.New(p.graph)
 	if p.options.Instance != nil {
 		for name, items := range p.options.Instance.LastRun {
@@ -100,17 +102,28 @@ func checkNodeKeys(p *pass, n *node) {
 			p.add(invalidNode, n.at(key), "Node %d has no %q.", n.index, key)
 		}
 	}
-	var missing []string
-	for _, key := range [...]string{"typeVersion", "position", "parameters"} {
-		if n.Raw.Get(key).Absent() {
-			missing = append(missing, key)
-		}
-	}
-	if len(missing) > 0 {
-		p.add(incompleteNode, n.at(), "The node lacks %s.", strings.Join(missing, " and "))
-	}
 	for _, member := range n.Raw.Members() {
 		checkNodeKey(p, n, member.Key, member.Value)
+	}
+}
+
+// checkComplete gives one finding for all nodes, as a model that follows our advice leaves these keys out of each.
+func checkComplete(p *pass) {
+	var keys, names []string
+	var first *node
+	for _, n := range p.nodes {
+		lacks := false
+		for _, key := range [...]string{"typeVersion", "position", "parameters"} {
+			if n.Raw.Is(jsontree.Object) && n.Raw.Get(key).Absent() {
+				keys, lacks = append(keys, key), true
+			}
+		}
+		if lacks {
+			first, names = cmp.Or(first, n), append(names, strconv.Quote(n.name))
+		}
+	}
+	if slices.Sort(keys); first != nil {
+		p.add(incompleteNode, first.at(), "Left out: %s, in %s. Patchbay fills them in on a new node; n8n does not.", list(slices.Compact(keys)), list(names))
 	}
 }
 

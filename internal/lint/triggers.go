@@ -1,6 +1,7 @@
 package lint
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/google/uuid"
@@ -18,7 +19,7 @@ var (
 	responseMode = &Rule{Code: "RESPONSE_MODE_MISMATCH", Family: Structure,
 		Doc: "A trigger's `responseMode` and the Respond to Webhook nodes after it disagree. n8n publishes the workflow, then answers 500 or, in version 1, with the wrong response."}
 	missingWebhookPath = &Rule{Code: "WEBHOOK_WITHOUT_PATH", Family: Structure, Severity: Warning,
-		Doc: "A Webhook node has neither a `path` nor a `webhookId`, so n8n gives it a random URL."}
+		Doc: "A Webhook node has no `path`, so its URL ends in the node's `webhookId` and changes if the node is copied. The fix keeps the URL."}
 
 	triggerRules = []*Rule{noTrigger, unreachable, responseMode, missingWebhookPath}
 )
@@ -56,12 +57,13 @@ func checkTriggers(p *pass) {
 
 func checkWebhookPath(p *pass, n *node) {
 	path := n.Parameters().Get("path")
-	if !n.runs || n.Type() != workflow.TypeWebhook || !isBlank(path) || n.WebhookID() != "" {
+	if !n.runs || n.Type() != workflow.TypeWebhook || !isBlank(path) {
 		return
 	}
-	f := p.add(missingWebhookPath, n.at("parameters", "path"), `The webhook has no "path", so n8n will give it a random URL.`)
-	seed := p.workflow.ID() + "/" + n.key() // the same path in a preview and in the real fix
-	f.fixAt(FixWebhookPath, High, f.Path, path, jsontree.NewString(uuid.NewSHA1(uuid.NameSpaceURL, []byte(seed)).String()))
+	f := p.add(missingWebhookPath, n.at("parameters", "path"), `The webhook has no "path", so its URL ends in a random id.`)
+	// Derived rather than random, so that a preview shows the path of the real fix.
+	derived := uuid.NewSHA1(uuid.NameSpaceURL, []byte(p.workflow.ID()+"/"+n.key())).String()
+	f.fixAt(FixWebhookPath, High, f.Path, path, jsontree.NewString(cmp.Or(n.WebhookID(), derived)))
 }
 
 // checkResponses restates the checks that n8n makes when a request arrives.

@@ -14,7 +14,7 @@ var (
 	uncheckedType = &Rule{Code: "NODE_NOT_CHECKED", Family: Parameters, Severity: Warning,
 		Doc: "A community or custom type that the catalog lacks. It never blocks a save; `patchbay catalog sync` adds it."}
 	unknownVersion = &Rule{Code: "UNKNOWN_TYPE_VERSION", Family: Parameters,
-		Doc: "The type has no such `typeVersion`. n8n refuses to publish; for a type with a single implementation it accepts any, and this is a warning."}
+		Doc: "n8n does not list that `typeVersion` of the type, so it cannot publish the workflow or show the node. A type with a single implementation runs with any version, and this is a warning."}
 	tooManyNodes = &Rule{Code: "TOO_MANY_OF_TYPE", Family: Parameters, Severity: Warning,
 		Doc: "The editor allows fewer nodes of this type in a workflow."}
 
@@ -81,7 +81,7 @@ func checkVersion(p *pass, n *node) {
 		versions[i] = formatVersion(listed)
 	}
 	nearest := t.NearestVersion(version)
-	f := p.add(unknownVersion, n.at("typeVersion"), "%s has no version %s; it has %s.", n.spec.Label, formatVersion(version), strings.Join(versions, ", "))
+	f := p.add(unknownVersion, n.at("typeVersion"), "n8n lists no version %s of %s, only %s.", formatVersion(version), n.spec.Label, strings.Join(versions, ", "))
 	f.Suggestion = formatVersion(nearest)
 	f.about(formatVersion(version)).warning(t.Accepts(version)).fixValue(FixVersion, Medium, jsontree.NewFloat(nearest))
 }

@@ -121,7 +121,7 @@ func reportOption(p *pass, at place, options []catalog.Option) {
 	}
 	f := p.add(invalidOption, at, "%q is %s; allowed: %s.", at.name(), excerpt(at.value), list(values)).about(given)
 	// A service often takes a model that n8n does not list yet, and "1" mostly does for 1.
-	f.warning(strings.Contains(strings.ToLower(at.name()), "model") || slices.Contains(values, given))
+	f.warning(slices.Contains([]string{"model", "modelId", "modelName"}, at.name()) || slices.Contains(values, given))
 	meant := slices.Index(values, suggest.Nearest(given, values))
 	confidence := Low
 	if meant >= 0 {

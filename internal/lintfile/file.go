@@ -83,6 +83,9 @@ func (f *File) parse(text string) (err error) {
 	return nil
 }
 
+// Workflows returns the workflows that the file holds.
+func (f *File) Workflows() []*workflow.Workflow { return f.workflows }
+
 // Bytes returns the content in the encoding in which it was read.
 func (f *File) Bytes() ([]byte, error) {
 	encoding := unicode.UTF8

@@ -3,12 +3,9 @@ package tools
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 
 	"patchbay/internal/diagram"
 	"patchbay/internal/editor"
-	"patchbay/internal/fault"
 	"patchbay/internal/jsontree"
 	"patchbay/internal/lint"
 	"patchbay/internal/patch"
@@ -17,13 +14,13 @@ import (
 )
 
 type autofixArgs struct {
-	ID                string   `json:"id" required:"true" alias:"workflowId"`
-	ApplyFixes        bool     `json:"applyFixes"`
-	FixTypes          []string `json:"fixTypes" desc:"Default: all that change no version"`
-	Confidence        string   `json:"confidenceThreshold" default:"medium" enum:"high|medium|low"`
-	MaxFixes          int      `json:"maxFixes" default:"50" min:"1"`
-	Publish           bool     `json:"publish" desc:"Put the result live"`
-	ExpectedVersionID string   `json:"expectedVersionId" desc:"The versionId of the preview"`
+	ID                string         `json:"id" required:"true" alias:"workflowId"`
+	ApplyFixes        bool           `json:"applyFixes"`
+	FixTypes          []lint.FixType `json:"fixTypes" enum:"expression-format|typeversion-correction|typeversion-upgrade|version-migration|error-output-config|node-type-correction|tool-variant-correction|webhook-missing-path|connection-numeric-keys|connection-invalid-type|connection-id-to-name|connection-duplicate-removal|connection-input-index|parameter-name|parameter-value|parameter-shape|reference" desc:"Default: all that change no version"`
+	Confidence        string         `json:"confidenceThreshold" default:"medium" enum:"high|medium|low"`
+	MaxFixes          int            `json:"maxFixes" default:"50" min:"1"`
+	Publish           bool           `json:"publish" desc:"Put the result live"`
+	ExpectedVersionID string         `json:"expectedVersionId" desc:"The versionId of the preview"`
 }
 
 type autofixReply struct {
@@ -65,7 +62,7 @@ func autofixWorkflowTool() *tool.Tool {
 		Description: "Preview the fixes for a stored workflow's findings; applyFixes saves exactly those as a draft.",
 		Doc: "A second call changes nothing. Pass the preview's `versionId` as `expectedVersionId` to be sure that the workflow is still the one previewed. " +
 			"A snapshot is taken first, so n8n_workflow_versions can undo it.\n\n" +
-			"`fixTypes`: " + fixTypeNames() + ". A node's version changes only if `typeversion-correction`, `typeversion-upgrade` or `version-migration` is named. " +
+			"A node's version changes only if `typeversion-correction`, `typeversion-upgrade` or `version-migration` is named. " +
 			"A fix of `low` confidence is a guess: read it before you apply it.",
 		Toolsets:   []tool.Toolset{tool.Build},
 		Operations: []tool.Operation{{Name: "apply", Switch: "applyFixes", Effect: tool.Writes}},
@@ -73,30 +70,8 @@ func autofixWorkflowTool() *tool.Tool {
 	}, autofixWorkflow)
 }
 
-func fixTypeNames() string {
-	names := make([]string, len(lint.FixTypes))
-	for i, name := range lint.FixTypes {
-		names[i] = string(name)
-	}
-	return strings.Join(names, ", ")
-}
-
-func (args autofixArgs) options() (lint.FixOptions, error) {
-	options := lint.FixOptions{Confidence: lint.Confidence(args.Confidence), Max: args.MaxFixes}
-	for _, name := range args.FixTypes {
-		if !slices.Contains(lint.FixTypes, lint.FixType(name)) {
-			return options, fault.New(fault.InvalidArgs, "fixTypes: there is no fix type %q", name).WithHint("The types: %s.", fixTypeNames())
-		}
-		options.Types = append(options.Types, lint.FixType(name))
-	}
-	return options, nil
-}
-
 func autofixWorkflow(ctx context.Context, call *tool.Call, args autofixArgs) (any, error) {
-	options, err := args.options()
-	if err != nil {
-		return nil, err
-	}
+	options := lint.FixOptions{Types: args.FixTypes, Confidence: lint.Confidence(args.Confidence), Max: args.MaxFixes}
 	if args.ApplyFixes {
 		return applyFixes(ctx, call, args, options)
 	}
