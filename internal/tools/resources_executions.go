@@ -12,7 +12,6 @@ import (
 	"patchbay/internal/execution"
 	"patchbay/internal/fault"
 	"patchbay/internal/jsontree"
-	"patchbay/internal/monitor"
 	"patchbay/internal/n8n"
 	"patchbay/internal/tool"
 )
@@ -140,7 +139,7 @@ func newExecutionProgress(record *execution.Record) executionProgress {
 }
 
 func readExecutionStats(ctx context.Context, call *tool.Call, _ url.Values) (any, error) {
-	return monitor.NewStats(call.Instance.API).Get(ctx)
+	return call.Instance.Stats.Get(ctx)
 }
 
 // completeExecutionID offers those of the latest executions whose ids start with what was typed.
