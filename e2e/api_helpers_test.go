@@ -72,10 +72,9 @@ func apiReadFails(t *testing.T, client *lab.Client, uri string, status int, caus
 	}
 }
 
-// apiColumn returns one field of each row.
-func apiColumn(rows []*jsontree.Value, key string) (values []string) {
+func apiIDs(rows []*jsontree.Value) (ids []string) {
 	for _, row := range rows {
-		values = append(values, row.Get(key).Text())
+		ids = append(ids, row.Get("id").Text())
 	}
-	return values
+	return ids
 }

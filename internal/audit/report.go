@@ -129,11 +129,12 @@ func (a Audit) n8nSections() []section {
 	for i, own := range a.N8N {
 		s := section{title: "n8n " + own.Category + ": " + own.Title, advice: jsontree.Clip(own.Recommendation, 300), rows: len(own.Location)}
 		s.row = func(i int) string { return locationRow(own.Location[i]) }
-		if s.rows > 0 {
+		switch {
+		case s.rows > 0:
 			s.title += fmt.Sprintf(": %d", s.rows)
-		} else if own.Settings != nil {
+		case own.Settings != nil:
 			s.advice = "`" + jsontree.Clip(own.Settings.String(), 600) + "`"
-		} else {
+		default:
 			s.advice = jsontree.Clip(own.Description, 300) + " " + s.advice
 		}
 		sections[i] = s

@@ -16,11 +16,12 @@ func hardcodedSecrets(wf *workflow.Workflow) []Finding {
 	for i, version := range inventory.Versions(wf) {
 		for _, node := range version.Nodes() {
 			for _, found := range secretsOf(node) {
-				if i == 0 {
+				switch {
+				case i == 0:
 					inDraft[found] = true
-				} else if inDraft[found] {
+				case inDraft[found]:
 					continue
-				} else {
+				default:
 					found.Detail += ", in the published version only"
 				}
 				findings = append(findings, found)
@@ -56,13 +57,14 @@ func appendSecret(findings []Finding, node workflow.Node, parent jsontree.Path, 
 		return findings
 	}
 	found := Finding{Severity: High}
-	if form := formIn(text); form != nil {
+	switch form := formIn(text); {
+	case form != nil:
 		found.Severity, found.Detail = form.severity, form.label
-	} else if isSecretName(name) && isSecretValue(name, text) {
+	case isSecretName(name) && isSecretValue(name, text):
 		found.Detail = "a fixed value under the name of a secret"
-	} else if assignsSecret(text) {
+	case assignsSecret(text):
 		found.Detail = "a secret assigned in text or code"
-	} else {
+	default:
 		return findings
 	}
 	found.Node, found.Path = node.Name(), append(slices.Clip(parent), step).String()

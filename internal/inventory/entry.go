@@ -4,8 +4,9 @@ import (
 	"bytes"
 	"slices"
 	"strings"
+	"sync"
 
-	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/snappy"
 
 	"patchbay/internal/jsontree"
 	"patchbay/internal/n8n"
@@ -59,8 +60,21 @@ func newEntry(wf *workflow.Workflow) *Entry {
 	if entry.DraftDiffers {
 		body.Set("activeVersion", wf.Root.Get("activeVersion").Pick("versionId", "nodes", "connections"))
 	}
-	entry.body = slices.Clone(s2.Encode(nil, body.AppendJSON(nil)))
+	entry.body = compress(body)
 	return entry
+}
+
+// scratch is reused because a walk would otherwise leave five times its JSON as garbage.
+type scratch struct{ text, packed []byte }
+
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
+
+func compress(body *jsontree.Value) []byte {
+	s := scratches.Get().(*scratch)
+	defer scratches.Put(s)
+	s.text = body.AppendJSON(s.text[:0])
+	s.packed = snappy.Encode(s.packed[:cap(s.packed)], s.text)
+	return slices.Clone(s.packed)
 }
 
 // Workflow returns a new copy of the draft, with its settings and tags but no static or pinned data.
@@ -72,7 +86,7 @@ func (e *Entry) Workflow() *workflow.Workflow {
 
 // text returns the workflow's JSON, in buffer if that is large enough.
 func (e *Entry) text(buffer []byte) []byte {
-	text, _ := s2.Decode(buffer[:cap(buffer)], e.body) // newEntry wrote it
+	text, _ := snappy.Decode(buffer[:cap(buffer)], e.body) // newEntry wrote it
 	return text
 }
 

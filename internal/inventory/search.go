@@ -152,27 +152,27 @@ func matchEntry(entry *Entry, criteria []criterion) (Hit, bool) {
 	return Hit{}, false
 }
 
-// matchVersion reports whether wf meets every criterion. It names the nodes that meet them all,
-// or if there are none, those that meet any.
+// matchVersion reports whether wf meets every criterion. It names the nodes that meet all those
+// that wf does not meet as a whole, or if there are none, the nodes that meet any.
 func matchVersion(wf *workflow.Workflow, criteria []criterion) ([]string, bool) {
-	met := make([]bool, len(criteria))
+	metAsWhole := make([]bool, len(criteria))
 	for i, c := range criteria {
-		met[i] = c.workflow != nil && c.workflow(wf)
+		metAsWhole[i] = c.workflow != nil && c.workflow(wf)
 	}
+	met := slices.Clone(metAsWhole)
 	var meetAll, meetAny []string
 	for _, node := range wf.Nodes() {
-		count := 0
+		some, all := false, true
 		for i, c := range criteria {
-			if c.node(node) {
-				met[i] = true
-				count++
-			}
+			meets := c.node(node)
+			met[i], some, all = met[i] || meets, some || meets, all && (meets || metAsWhole[i])
 		}
-		if count > 0 {
-			meetAny = append(meetAny, strings.Clone(node.Name()))
+		if !some {
+			continue
 		}
-		if count == len(criteria) {
-			meetAll = append(meetAll, meetAny[len(meetAny)-1])
+		name := strings.Clone(node.Name()) // a hit must not hold on to the workflow's text
+		if meetAny = append(meetAny, name); all {
+			meetAll = append(meetAll, name)
 		}
 	}
 	if len(meetAll) == 0 {

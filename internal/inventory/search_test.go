@@ -46,6 +46,7 @@ func TestSearchNamesTheMatchingNodes(t *testing.T) {
 		{Query{NodeType: "n8n-nodes-acme.code"}, ""},
 		{Query{NodeType: "httpRequest", Host: "pay.test"}, "orders:Charge"},
 		{Query{NodeType: "webhook", Host: "log.test"}, "orders:Hook,Log"},
+		{Query{NodeType: "httpRequest", Text: "order"}, "orders:Charge,Log"},
 		{Query{NodeType: "code", Host: "log.test"}, ""},
 		{Query{Credential: "c1"}, "orders:Charge"},
 		{Query{Credential: "pay key"}, "orders:Charge"},

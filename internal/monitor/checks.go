@@ -47,23 +47,15 @@ type Setup struct {
 // Checks judges the URL, the key, its scopes, n8n's version and the MCP token. A check that an
 // earlier fault makes impossible is left out.
 func (s Setup) Checks(ctx context.Context) []Check {
-	checks := s.connection()
-	if s.Seen.APIError == nil {
-		checks = append(checks, s.scopes(ctx), s.Version(ctx))
-	}
-	return append(checks, s.token())
-}
-
-func (s Setup) connection() []Check {
 	err := s.Seen.APIError
 	reached := Check{Name: "url", Level: Passed, Detail: s.Client.BaseURL()}
 	switch {
 	case err == nil:
-		return []Check{reached, s.key()}
+		return []Check{reached, s.key(), s.scopes(ctx), s.Version(ctx), s.token()}
 	case fault.Is(err, fault.NotConfigured):
-		return []Check{{"key", Fault, "N8N_API_KEY is not set", "Create a key in n8n under Settings, n8n API, and set N8N_API_KEY."}}
+		return []Check{{"key", Fault, "N8N_API_KEY is not set", "Create a key in n8n under Settings, n8n API, and set N8N_API_KEY."}, s.token()}
 	case fault.Is(err, n8n.CodeAuthentication):
-		return []Check{reached, Failed("key", err)}
+		return []Check{reached, Failed("key", err), s.token()}
 	}
 	return []Check{Failed("url", err)}
 }

@@ -141,7 +141,7 @@ func licensedFeature(message string) string {
 
 func notFound(req Request, message string) *fault.Error {
 	if message == "" || len(req.Path) == 1 && req.method() == http.MethodGet {
-		return fault.New(fault.NotFound, "there is no n8n API that serves %s at this address", req).WithHint(checkURLHint)
+		return fault.New(fault.NotFound, "the configured address has no n8n API that serves %s", req).WithHint(checkURLHint)
 	}
 	return fault.New(fault.NotFound, "n8n found nothing for %s: %s", req, message).
 		WithHint("Check the id, and that the key's user may see it.")

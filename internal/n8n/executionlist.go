@@ -114,7 +114,7 @@ func mergePages(others, running Page[execution.Execution], limit int) Page[execu
 	// Past the newer of the two ends, only one of the lists is known.
 	end := slices.MinFunc(ends, func(a, b executionCursor) int { return newestFirst(a.LastID, b.LastID) }).LastID
 
-	rows := append(others.Data, running.Data...)
+	rows := slices.Concat(others.Data, running.Data)
 	slices.SortStableFunc(rows, func(a, b execution.Execution) int { return newestFirst(a.ID, b.ID) })
 	rows = slices.CompactFunc(rows, func(a, b execution.Execution) bool { return a.ID == b.ID })
 	rows = slices.DeleteFunc(rows, func(e execution.Execution) bool { return newestFirst(e.ID, end) > 0 })

@@ -143,7 +143,7 @@ func (c *Client) attempt(ctx context.Context, ex exchange) outcome {
 	}
 
 	start := time.Now()
-	reply, err := c.SendKeyless(req)
+	reply, err := c.SendKeyless(req) //nolint:bodyclose // drain closes it.
 	if err != nil {
 		return outcome{err: c.NoAnswer(err), repeat: repeatAfterError(ex.Request, err)}
 	}

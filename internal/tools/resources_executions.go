@@ -79,7 +79,7 @@ type executionResource struct {
 		Data         struct {
 			ResultData struct {
 				RunData *jsontree.Value `json:"runData"`
-				Error   string          `json:"error,omitempty"`
+				Error   *jsontree.Value `json:"error,omitzero"`
 			} `json:"resultData"`
 			ExecutionData executionProgress `json:"executionData"`
 		} `json:"data"`
@@ -105,7 +105,9 @@ func readExecution(ctx context.Context, call *tool.Call, params url.Values) (any
 	var body executionResource
 	run := &body.Execution
 	run.executionResourceRow, run.WorkflowName = newExecutionResourceRow(record.Execution), record.Workflow.Name()
-	run.Data.ResultData.Error = jsontree.Clip(record.Error.Get("message").Str(), 500)
+	if !record.Error.Absent() {
+		run.Data.ResultData.Error, _ = jsontree.Shrink(record.Error.Pick("message", "description"), 1000)
+	}
 	run.Data.ExecutionData = newExecutionProgress(record)
 	order := &run.Data.ExecutionData.NodeExecutionOrder
 	*order = (*order)[:tool.Fit(*order, rowBudget/3)]
