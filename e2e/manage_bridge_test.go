@@ -131,6 +131,9 @@ func TestManageConnectionCodes(t *testing.T) {
 		manageWantCode(t, lab.Connect(t, n.Env(setting)...), code)
 	}
 
+	tenant := lab.Headers{"x-n8n-url": n.URL, "x-n8n-mcp-token": n.MCPToken} // on loopback, which a caller may not name
+	lab.Serve(t, "WEBHOOK_SECURITY_MODE=strict").Dial(t, "/mcp", tenant).Fails("OFFICIAL_MCP_URL_REJECTED", "n8n_manage_agents", manageSearchAgents)
+
 	silent := manageServe(t, func(_ http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
 		<-r.Context().Done()

@@ -105,6 +105,7 @@ func TestCallsShareOneToolList(t *testing.T) {
 func TestToolFailures(t *testing.T) {
 	for member, want := range map[string]fault.Code{
 		`"result":{"structuredContent":{"executionId":"7","error":"boom"}}`:                    CodeToolFailed,
+		`"result":{"structuredContent":{"status":"error"}}`:                                    CodeToolFailed,
 		`"result":{"structuredContent":{"success":false}}`:                                     CodeToolFailed,
 		`"result":{"content":[{"text":"{\"ok\":false,\"code\":\"stale_config\"}"}]}`:           CodeStaleConfig,
 		`"result":{"structuredContent":{"ok":false,"code":"agent_misconfigured"}}`:             CodeAgentNotRunnable,
@@ -128,6 +129,16 @@ func TestToolFailures(t *testing.T) {
 	}
 }
 
+func TestAFailureHidesAQuotedCredential(t *testing.T) {
+	const said = `"Incorrect key: Bearer sk-marker-0123456789"`
+	for _, result := range []string{`{"content":[{"text":` + said + `}],"isError":true}`, `{"structuredContent":{"error":` + said + `}}`} {
+		_, err := newEndpoint(t, events(`"result":`+result)).client.Call(t.Context(), "run", nil)
+		if shown, _ := jsontree.Marshal(fault.From(err)); !strings.Contains(string(shown), "Incorrect key") || strings.Contains(string(shown), "marker") {
+			t.Errorf("got %s", shown)
+		}
+	}
+}
+
 type refusingTransport struct{}
 
 func (refusingTransport) RoundTrip(*http.Request) (*http.Response, error) {
@@ -147,6 +158,7 @@ func TestConnectionCodes(t *testing.T) {
 		{clientOf(t, status(403)), CodeAuthFailed},
 		{clientOf(t, status(404)), CodeNotEnabled},
 		{clientOf(t, status(429)), CodeRateLimited},
+		{clientOf(t, events(`"result":{"tools":"none"}`)), CodeNotEnabled},
 		{clientOf(t, status(502)), CodeTransport},
 		{clientOf(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "<html>") }), CodeNotEnabled},
 		{clientOf(t, http.RedirectHandler(elsewhere.URL, http.StatusTemporaryRedirect).ServeHTTP), CodeNotEnabled},

@@ -46,8 +46,7 @@ func (c *Client) request(ctx context.Context, method string, params, out any) er
 		// n8n ran nothing, so even a write can be sent again.
 		reply, failure = c.exchange(ctx, body)
 	}
-	// A caller that hung up, or a slow tool, says nothing about the connection.
-	if ctx.Err() == nil || method == "tools/list" && !errors.Is(ctx.Err(), context.Canceled) {
+	if ctx.Err() == nil { // a caller that hung up, or a slow tool, says nothing about the connection
 		c.record(failure)
 	}
 	if failure != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"patchbay/internal/execution"
 	"patchbay/internal/fault"
 	"patchbay/internal/jsontree"
 )
@@ -37,14 +38,15 @@ func (r toolResult) value() *jsontree.Value {
 }
 
 // outcome returns the result, and an error if it reports a failure. Several of
-// n8n's tools do so with only an `error` field, or `ok` or `success` false.
+// n8n's tools do so with only a field of the result.
 func (r toolResult) outcome() (*jsontree.Value, error) {
 	v := r.value()
-	reason := cmp.Or(v.Get("error").Str(), v.Get("error", "message").Str())
-	if !r.IsError && reason == "" && !isFalse(v.Get("ok")) && !isFalse(v.Get("success")) {
+	failed := r.IsError || reasonOf(v) != "" || v.Get("status").Str() == "error" || isFalse(v.Get("ok")) || isFalse(v.Get("success"))
+	if !failed {
 		return v, nil
 	}
-	message := cmp.Or(reason, v.Get("message").Str(), v.Str(), "n8n's tool failed and gave no reason")
+	execution.RedactValue(v) // n8n quotes a service's refusal, which may quote the credential
+	message := cmp.Or(reasonOf(v), v.Get("message").Str(), v.Str(), "n8n's tool failed and gave no reason")
 	failure := newFault(codeOf(v.Get("code").Str(), message), "%s", jsontree.Clip(message, maxMessageBytes))
 	if !v.Is(jsontree.Object) {
 		return v, failure
@@ -53,6 +55,10 @@ func (r toolResult) outcome() (*jsontree.Value, error) {
 	return v, failure.With(struct {
 		OfficialError *jsontree.Value `json:"officialError"`
 	}{detail})
+}
+
+func reasonOf(v *jsontree.Value) string {
+	return cmp.Or(v.Get("error").Str(), v.Get("error", "message").Str())
 }
 
 func isFalse(v *jsontree.Value) bool { return v.Is(jsontree.Bool) && !v.Bool() }

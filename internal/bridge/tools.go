@@ -2,10 +2,14 @@ package bridge
 
 import (
 	"context"
+	"errors"
+	"maps"
 	"slices"
 	"time"
 
-	"patchbay/internal/jsontree"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"patchbay/internal/fault"
 )
 
 const (
@@ -99,7 +103,7 @@ type listResult struct {
 	Tools []struct {
 		Name        string `json:"name"`
 		InputSchema struct {
-			Properties *jsontree.Value `json:"properties"`
+			Properties map[string]jsontext.Value `json:"properties"`
 		} `json:"inputSchema"`
 	} `json:"tools"`
 	NextCursor string `json:"nextCursor"`
@@ -111,10 +115,13 @@ func (c *Client) fetchTools(ctx context.Context) (toolList, error) {
 	for range maxListPages {
 		var page listResult
 		if err := c.request(ctx, "tools/list", params, &page); err != nil {
+			if !errors.Is(ctx.Err(), context.Canceled) {
+				c.record(fault.From(err)) // without a list nothing can be routed, whatever the reason
+			}
 			return toolList{}, err
 		}
 		for _, tool := range page.Tools {
-			list.arguments[tool.Name] = tool.InputSchema.Properties.Keys()
+			list.arguments[tool.Name] = slices.Sorted(maps.Keys(tool.InputSchema.Properties))
 		}
 		if params.Cursor = page.NextCursor; params.Cursor == "" {
 			break

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +16,7 @@ import (
 
 	"patchbay/internal/fault"
 	"patchbay/internal/jsontree"
+	"patchbay/internal/textfile"
 	"patchbay/internal/workflow"
 )
 
@@ -42,7 +44,8 @@ type localFile struct {
 type localIndex struct {
 	ids     []int // in the order of the paths
 	byID    map[int]*localFile
-	skipped []string
+	skipped []string       // each as its path and the cause
+	broken  map[int]string // those of them whose name gives an id
 }
 
 func (f *folder) has(id int) bool {
@@ -55,15 +58,22 @@ func (f *folder) has(id int) bool {
 func (f *folder) get(id int) (*Template, error) {
 	index, err := f.scan()
 	file := index.byID[id]
+	if problem := index.broken[id]; file == nil && problem != "" {
+		return nil, unreadable(problem)
+	}
 	if file == nil {
 		return nil, err
 	}
 	template, err := f.read(file.summary.File)
 	if err != nil {
-		return nil, fault.New(fault.NotFound, "the template file %s cannot be read: %v", file.summary.File, err)
+		return nil, unreadable(fmt.Sprintf("%s (%v)", file.summary.File, err))
 	}
 	template.ID = id
 	return template, nil
+}
+
+func unreadable(fileAndCause string) error {
+	return fault.New(fault.NotFound, "a file of the template folder cannot be read: %s", fileAndCause).WithHint("Mend or remove the file.")
 }
 
 // search returns all matches, those with the most words in their name first.
@@ -101,7 +111,7 @@ func (f *folder) scan() (localIndex, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	files := map[string]*localFile{}
-	index := localIndex{byID: map[int]*localFile{}}
+	index := localIndex{byID: map[int]*localFile{}, broken: map[int]string{}}
 	err := fs.WalkDir(os.DirFS(f.dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case name == ".":
@@ -129,7 +139,8 @@ func (f *folder) scan() (localIndex, error) {
 // add files a template under its own id if that is free, else under one derived from its path.
 func (x *localIndex) add(name string, file *localFile) {
 	if file.problem != nil {
-		x.skipped = append(x.skipped, fmt.Sprintf("%s (%v)", name, file.problem))
+		problem := fmt.Sprintf("%s (%v)", name, file.problem)
+		x.skipped, x.broken[leadingNumber(stemOf(name))] = append(x.skipped, problem), problem
 		return
 	}
 	id := file.summary.ID
@@ -166,9 +177,9 @@ func (f *folder) summarize(name string) *localFile {
 }
 
 func (f *folder) read(name string) (*Template, error) {
-	data, err := fs.ReadFile(os.DirFS(f.dir), name)
+	data, err := textfile.Read(filepath.Join(f.dir, name))
 	if err != nil {
-		return nil, errors.Unwrap(err)
+		return nil, cmp.Or(errors.Unwrap(err), err) // without the folder's path
 	}
 	doc, err := jsontree.Parse(data)
 	if err != nil {
@@ -178,12 +189,14 @@ func (f *folder) read(name string) (*Template, error) {
 	if template == nil {
 		return nil, errors.New("no workflow in it")
 	}
-	stem := strings.TrimSuffix(path.Base(name), path.Ext(name))
+	stem := stemOf(name)
 	template.File = name
 	template.Name = cmp.Or(template.Name, stem)
 	template.ID = cmp.Or(leadingNumber(stem), template.ID)
 	return template, nil
 }
+
+func stemOf(name string) string { return strings.TrimSuffix(path.Base(name), path.Ext(name)) }
 
 // leadingNumber reads the 12 of "12", "12-name" or "12_name", and else gives 0.
 func leadingNumber(stem string) int {

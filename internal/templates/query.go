@@ -44,34 +44,24 @@ func (q Query) matchesCategory(s Summary) bool {
 // TaskNodes returns node types of which a template for the task has at least
 // one, or nil for an unknown task. The library itself has no notion of a task.
 func TaskNodes(task string) []string {
-	switch task {
-	case "ai_automation":
-		return prefixed(workflow.LangChainPrefix, "agent chainLlm openAi informationExtractor textClassifier")
-	case "data_sync":
-		return prefixed(workflow.BasePrefix, "compareDatasets googleSheets airtable notion postgres mySql")
-	case "webhook_processing":
-		return prefixed(workflow.BasePrefix, "webhook respondToWebhook")
-	case "email_automation":
-		return prefixed(workflow.BasePrefix, "gmail gmailTrigger emailSend emailReadImap microsoftOutlook")
-	case "slack_integration":
-		return prefixed(workflow.BasePrefix, "slack slackTrigger")
-	case "data_transformation":
-		return prefixed(workflow.BasePrefix, "code set aggregate splitOut summarize")
-	case "file_processing":
-		return prefixed(workflow.BasePrefix, "extractFromFile convertToFile readWriteFile compression googleDrive")
-	case "scheduling":
-		return prefixed(workflow.BasePrefix, "scheduleTrigger cron")
-	case "api_integration":
-		return prefixed(workflow.BasePrefix, "httpRequest graphql")
-	case "database_operations":
-		return prefixed(workflow.BasePrefix, "postgres mySql mongoDb microsoftSql supabase redis")
+	prefix := workflow.BasePrefix
+	if task == "ai_automation" {
+		prefix = workflow.LangChainPrefix
 	}
-	return nil
-}
-
-func prefixed(prefix, names string) []string {
+	names := map[string]string{
+		"ai_automation":       "agent chainLlm openAi informationExtractor textClassifier",
+		"data_sync":           "compareDatasets googleSheets airtable notion postgres mySql",
+		"webhook_processing":  "webhook respondToWebhook",
+		"email_automation":    "gmail gmailTrigger emailSend emailReadImap microsoftOutlook",
+		"slack_integration":   "slack slackTrigger",
+		"data_transformation": "code set aggregate splitOut summarize",
+		"file_processing":     "extractFromFile convertToFile readWriteFile compression googleDrive",
+		"scheduling":          "scheduleTrigger cron",
+		"api_integration":     "httpRequest graphql",
+		"database_operations": "postgres mySql mongoDb microsoftSql supabase redis",
+	}
 	var types []string
-	for name := range strings.FieldsSeq(names) {
+	for name := range strings.FieldsSeq(names[task]) {
 		types = append(types, prefix+name)
 	}
 	return types

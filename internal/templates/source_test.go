@@ -146,11 +146,11 @@ func TestFolderReadsEveryFormWithoutTheLibrary(t *testing.T) {
 	library := numberedLibrary(t, 1)
 	library.Close()
 	dir := writeFolder(t, map[string]string{
-		"5.json":           withNodes("x.five"),
+		"5.json":           "\ufeff" + withNodes("x.five"),
 		"flat.json":        `{"id":6,"name":"Flat","workflow":` + withNodes("x.six") + `}`,
 		"sub/wrapped.json": `{"workflow":{"id":7,"name":"Wrapped","nodes":[{"name":"x.listed"}],"workflow":` + withNodes("x.seven") + `}}`,
 		"sub/5.json":       `{"id":"n8nId","name":"Clash","tags":[{"name":"Sales"}],"nodes":[]}`,
-		"broken.json":      `{`,
+		"9-broken.json":    `{`,
 		".git/8.json":      withNodes("x.hidden"),
 	})
 	source := New(Options{Host: library.URL, Dir: dir})
@@ -166,6 +166,9 @@ func TestFolderReadsEveryFormWithoutTheLibrary(t *testing.T) {
 	}
 	if template, _, err := source.Get(t.Context(), ids[2]); err != nil || template.Name != "Clash" {
 		t.Errorf("got %+v, %v", template, err)
+	}
+	if _, _, err := source.Get(t.Context(), 9); err == nil || !strings.Contains(err.Error(), "9-broken.json") {
+		t.Errorf("a broken file gave %v", err)
 	}
 	if found, _ := search(t, source, Query{Category: "sales", Limit: 10}); !cmp.Equal(found, ids[2:3]) {
 		t.Errorf("by tag: %v", found)

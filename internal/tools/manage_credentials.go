@@ -135,7 +135,10 @@ func testCredential(ctx context.Context, call *tool.Call, id string) (n8n.Creden
 	if err != nil || verdict.Status == "OK" {
 		return verdict, err
 	}
-	return verdict, fault.New(codeCredentialTestFailed, "the credential did not pass n8n's test: %s", jsontree.Clip(verdict.Message, 500)).
+	message := jsontree.NewString(verdict.Message)
+	execution.RedactValue(message) // a service's refusal may quote the credential
+	verdict.Message = jsontree.Clip(message.Str(), 500)
+	return verdict, fault.New(codeCredentialTestFailed, "the credential did not pass n8n's test: %s", verdict.Message).
 		WithHint("Correct it with action update. Some credential types have no test.").
 		With(struct {
 			Data n8n.CredentialTest `json:"data"`
@@ -169,7 +172,10 @@ func credentialPage(ctx context.Context, api *n8n.Client, args manageCredentials
 		return api.ListCredentials(ctx, request)
 	}
 	all, err := n8n.Collect(api.Credentials(ctx))
+	if err != nil {
+		return n8n.Page[n8n.Credential]{}, err
+	}
 	return n8n.PageOf(slices.DeleteFunc(all, func(c n8n.Credential) bool {
 		return args.Type != "" && c.Type != args.Type || !containsFold(c.Name, args.Name)
-	}), request), err
+	}), request)
 }

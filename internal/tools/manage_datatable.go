@@ -92,6 +92,9 @@ func manageDatatable(ctx context.Context, call *tool.Call, args manageDatatableA
 	if err := checkDatatableArguments(call, args); err != nil {
 		return nil, err
 	}
+	if args.ProjectID == n8n.PersonalProject { // as for folders; here it is the default
+		args.ProjectID = ""
+	}
 	switch {
 	case strings.HasSuffix(args.Action, "Column"):
 		result, err = changeColumn(ctx, call, args)
