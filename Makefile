@@ -28,3 +28,9 @@ demo: build ## Start a real n8n with sample workflows, and print a client's conf
 dist: ## Build archives, npm packages and MCP bundles for every platform in dist/; nothing is published
 	$(GORELEASER) release --snapshot --clean
 	go run ./packaging dist
+
+bench: ## Measure beside n8n-mcp, which is installed once; BENCH=Headline picks one table
+	go test -tags e2e -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 60m ./e2e/bench
+
+docs: ## Regenerate the reference pages and golden files
+	PATCHBAY_UPDATE=1 go test -count=1 -run '^TestGolden' ./internal/...

@@ -91,7 +91,7 @@ func TestViewInARealHost(t *testing.T) {
 		{"type":"updateNode","nodeName":"Price","updates":{"parameters.jsCode":"return { net: $json.price?.net };"}},
 		{"type":"insertNode","source":"Price","target":"Confirm","node":{"name":"First five","type":"n8n-nodes-base.limit"}}]}`).Result
 	file := filepath.Join(t.TempDir(), "names.json")
-	viewWrite(t, file, hostile)
+	lab.WriteFile(t, file, hostile)
 	job.Mermaid, job.SVG = lab.Run(t, nil, "diagram", file, "--format", "mermaid").Stdout, lab.Run(t, nil, "diagram", file).Stdout
 
 	report := viewShow(t, job)
@@ -132,19 +132,13 @@ func viewShow(t *testing.T, job viewJob) *jsontree.Value {
 		t.Fatalf("install Chromium, or name a browser of its family in PATCHBAY_CHROMIUM: %v", err)
 	}
 	jobPath := filepath.Join(t.TempDir(), "job.json")
-	viewWrite(t, jobPath, lab.JSON(t, job))
+	lab.WriteFile(t, jobPath, lab.JSON(t, job))
 	shots := cmp.Or(os.Getenv("PATCHBAY_SCREENSHOTS"), t.TempDir())
 	out := lab.Finish(t, lab.Must(lab.NodeCommand("node", "testdata/view_host.mjs", modules, browser, jobPath, shots))(t))
 	if out.Status != 0 {
 		t.Fatal(out.Stderr)
 	}
 	return lab.Must(jsontree.Parse([]byte(out.Stdout)))(t)
-}
-
-func viewWrite(t *testing.T, path, text string) {
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
 }
 
 func TestViewDiagramOfAStoredWorkflow(t *testing.T) {

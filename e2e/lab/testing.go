@@ -118,6 +118,14 @@ func JSON(tb testing.TB, value any) string {
 	return string(Must(jsontree.Marshal(value))(tb))
 }
 
+// WriteFile writes a file that only its owner can read.
+func WriteFile(tb testing.TB, path, text string) {
+	tb.Helper()
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		tb.Fatal(err)
+	}
+}
+
 // Unique returns a name, also fit for a webhook path, that no other test uses.
 func Unique(prefix string) string { return prefix + "-" + strings.ToLower(rand.Text()[:8]) }
 

@@ -19,20 +19,20 @@ const handshake = `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"prot
 {"jsonrpc":"2.0","method":"notifications/initialized"}
 `
 
-func offlineServer(tb testing.TB, maxMessage int) *Server {
+func serverFor(tb testing.TB, cfg *config.Config) *Server {
 	tb.Helper()
 	policy, err := tool.NewPolicy(tools.All(), config.Policy{})
 	if err != nil {
 		tb.Fatal(err)
 	}
-	return New(&tool.Caller{Policy: policy, Instance: instance.New(instance.Options{Config: &config.Config{MaxMessage: maxMessage}})})
+	return New(&tool.Caller{Policy: policy, Instance: instance.New(instance.Options{Config: cfg})})
 }
 
 // converse sends the handshake and the input, closes stdin, and returns each answer by its id.
 func converse(t *testing.T, input string) map[string]*jsontree.Value {
 	t.Helper()
 	var out bytes.Buffer
-	if err := offlineServer(t, 100_000).ServeStdio(t.Context(), strings.NewReader(handshake+input), &out); err != nil {
+	if err := serverFor(t, &config.Config{MaxMessage: 100_000}).ServeStdio(t.Context(), strings.NewReader(handshake+input), &out); err != nil {
 		t.Fatal(err)
 	}
 	answers := map[string]*jsontree.Value{}
@@ -112,7 +112,7 @@ func BenchmarkStdio(b *testing.B) {
 	serverIn, clientOut := io.Pipe()
 	clientIn, serverOut := io.Pipe()
 	defer clientOut.Close()
-	go func() { _ = offlineServer(b, 1<<20).ServeStdio(b.Context(), serverIn, serverOut) }()
+	go func() { _ = serverFor(b, &config.Config{MaxMessage: 1 << 20}).ServeStdio(b.Context(), serverIn, serverOut) }()
 	answers := bufio.NewReaderSize(clientIn, 1<<16)
 	exchange := func(lines string) {
 		_, _ = io.WriteString(clientOut, lines)
