@@ -32,8 +32,7 @@ func (p *picture) spread() bool {
 			return true
 		}
 		for _, b := range p.boxes {
-			b.x *= 1.2
-			b.y *= 1.05
+			b.x, b.y = math.Round(b.x*1.2), math.Round(b.y*1.05)
 		}
 	}
 	return false

@@ -2,6 +2,7 @@ package diagram
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -87,7 +88,8 @@ func (p *picture) addBox(node workflow.Node) *box {
 		return nil
 	}
 	b := &box{name: node.Name(), kind: node.ShortType(), disabled: node.Disabled(), inputs: 1}
-	b.x, b.y = node.Position()
+	x, y := node.Position()
+	b.x, b.y = math.Round(x), math.Round(y)
 	if known := catalog.Embedded().Node(node); known != nil {
 		b.kind, b.trigger = known.Label, known.IsTrigger()
 		outputs, _ := known.Outputs()
