@@ -78,6 +78,23 @@ func TestGatewayFollowsAndCancelsAWaitingRun(t *testing.T) {
 	c.OK("n8n_run", map[string]string{"action": "cancel", "runId": again.Get("runId").Str()})
 }
 
+func TestGatewayGivesTheAnswerThatFollowsAWait(t *testing.T) {
+	t.Parallel()
+	g, resumeURLs := newGatewayLab(t), make(chan string, 1)
+	service := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { resumeURLs <- r.FormValue("resume") }))
+	defer service.Close()
+	g.expose("Approved", gatewayHook(), gatewayRequest("="+service.URL+"?resume={{ encodeURIComponent($execution.resumeUrl) }}"),
+		gatewayNode("Hold", "wait", 1.1, `{"resume":"webhook"}`), gatewaySet("approved:boolean=true"))
+	c := lab.Connect(t, g.env()...)
+	pending := c.OK("n8n_workflow_approved", `{"timeout_ms":0}`)
+	lab.Eventually(t, "the Wait node holds the run", func() bool {
+		return strings.Contains(c.Read(pending.Get("statusUrl").Str()).Get("notes").String(), "holds the run")
+	})
+	response := lab.Must(http.Get(<-resumeURLs))(t) //nolint:bodyclose // closed below
+	defer response.Body.Close()
+	gatewayWant(t, gatewayEnd(c, pending).Value, "result", `{"approved":true}`)
+}
+
 func TestGatewayExplainsAFailureAndPausesAfterA429(t *testing.T) {
 	t.Parallel()
 	g := newGatewayLab(t)

@@ -1,13 +1,16 @@
 package contract
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"patchbay/internal/fault"
 	"patchbay/internal/jsontree"
 	"patchbay/internal/runner"
 	"patchbay/internal/signature"
+	"patchbay/internal/suggest"
 )
 
 // Controls say how a call is made. They never reach the workflow's input.
@@ -60,6 +63,23 @@ func (c *Contract) Bind(arguments *jsontree.Value, coerce signature.Coercion) (i
 		return nil, controls, fault.From(err).WithHint("Nothing ran. The tool takes (%s).", jsontree.Clip(c.Input.Summary(), 600))
 	}
 	return input, controls, given.Decode(&controls)
+}
+
+// Misspelt returns a sentence for each argument that an open input let through, and that looks like a field which is left out.
+func (c *Contract) Misspelt(input *jsontree.Value) []string {
+	var sentences []string
+	for _, f := range c.Input.Fields {
+		if !c.Input.Open || len(sentences) == 3 || input.Get(f.WorkflowKey()) != nil {
+			continue
+		}
+		for _, key := range input.Keys() {
+			if len(key) <= len(f.Name)+1 && len(key) > 3 && suggest.Distance(strings.ToLower(key), strings.ToLower(f.Name)) <= 1 && !c.Declares(key) {
+				sentences = append(sentences, fmt.Sprintf("%q was passed on, but the workflow reads %q.", key, f.Name))
+				break
+			}
+		}
+	}
+	return sentences
 }
 
 // Request puts each part of a checked input where the trigger expects it.

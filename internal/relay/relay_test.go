@@ -139,3 +139,9 @@ func TestURLGetsItsOwnHeadersAndOutlivesItsSession(t *testing.T) {
 		}
 	}
 }
+
+func TestURLMayBeLegacySSE(t *testing.T) {
+	remote := httptest.NewServer(mcp.NewSSEHandler(func(*http.Request) *mcp.Server { return sampleServer() }, nil))
+	t.Cleanup(remote.Close)
+	expect(t, open(t, config.RelayServer{URL: remote.URL + "/sse", Tools: []string{"echo"}}, allowAll), "echo", nil, "relay:sample/echo")
+}

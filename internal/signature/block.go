@@ -151,7 +151,7 @@ func (b *Block) set(key string, value *jsontree.Value) (err error) {
 		return expect(b.Trigger != "", "the name of a trigger node")
 	case "timeout":
 		b.Timeout = parseTimeout(value.Text())
-		return expect(b.Timeout > 0 && b.Timeout <= MaxTimeout, "a time of up to 10m, such as 45s, or a number of milliseconds")
+		return expect(b.Timeout > 0 && b.Timeout <= MaxTimeout, "a time of up to 10m, such as 45s or 500ms")
 	case "rateLimit":
 		b.Rate = parseRate(value.Str())
 		return expect(b.Rate.Runs > 0, "a count per second, minute, hour or day, such as 3/minute")
@@ -165,9 +165,12 @@ func (b *Block) set(key string, value *jsontree.Value) (err error) {
 	return fmt.Errorf("unknown key; the keys are %s.%s", strings.Join(blockKeys, ", "), suggest.DidYouMean(key, blockKeys))
 }
 
+// parseTimeout takes a bare number as milliseconds, like timeout_ms, unless it is too small to mean that.
 func parseTimeout(text string) time.Duration {
 	text = strings.ReplaceAll(text, " ", "")
-	if _, err := strconv.Atoi(text); err == nil {
+	if n, err := strconv.Atoi(text); err == nil && n < 100 {
+		text += "s"
+	} else if err == nil {
 		text += "ms"
 	}
 	timeout, _ := time.ParseDuration(text) // the caller refuses 0

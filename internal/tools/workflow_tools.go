@@ -73,6 +73,9 @@ func callWorkflow(ctx context.Context, call *tool.Call, t *gateway.Tool, argumen
 	if err != nil {
 		return nil, err
 	}
+	for _, sentence := range t.Contract.Misspelt(input) {
+		call.Warn("%s", sentence)
+	}
 	return replyOf(call, report, nil)
 }
 
