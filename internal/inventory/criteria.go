@@ -147,7 +147,7 @@ func pathsOf(node workflow.Node) []string {
 	}
 	paths := []string{id, id + "/chat", id + "/webhook"}
 	for _, own := range []*jsontree.Value{node.Parameters().Get("path"), node.Parameters().Get("options", "path")} {
-		if path := strings.Trim(own.Str(), "/"); path != "" {
+		if path := strings.Trim(strings.TrimPrefix(own.Str(), "="), "/"); path != "" {
 			paths = append(paths, path, id+"/"+path)
 		}
 	}

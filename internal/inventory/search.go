@@ -114,8 +114,9 @@ func search(all []*Entry, q Query) (hits []Hit, byWords bool, err error) {
 		return match(entries, criteria), false, nil
 	}
 	hits = match(entries, append(slices.Clip(criteria), holdsText(q.Text)))
+	const mostWords = 12 // a longer text was pasted, not typed as keywords
 	words := strings.Fields(q.Text)
-	if len(hits) > 0 || len(words) < 2 {
+	if len(hits) > 0 || len(words) < 2 || len(words) > mostWords {
 		return hits, false, nil
 	}
 	for _, word := range words {
