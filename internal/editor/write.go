@@ -135,8 +135,9 @@ func (w *write) carryOut(ctx context.Context) error {
 		if after, err = w.readBack(ctx, reply, err); err != nil {
 			return err
 		}
+	} else {
+		w.result.describe(w.before, after)
 	}
-	w.result.describe(w.before, after)
 	if w.actions.ProjectID != "" {
 		w.result.ProjectID = owner(after).Get("projectId").Str()
 	}

@@ -143,16 +143,22 @@ func (s *Store) change(ctx context.Context, query string, args ...any) (count in
 	return count, err
 }
 
-// compressors are reused, because setting one up costs more than compressing a workflow.
-var compressors = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
+// compressor is shared, because setting one up costs more than compressing a workflow.
+var compressor struct {
+	sync.Mutex
+	writer *gzip.Writer
+}
 
 func compress(body []byte) ([]byte, error) {
 	var packed bytes.Buffer
-	writer := compressors.Get().(*gzip.Writer)
-	defer compressors.Put(writer)
-	writer.Reset(&packed)
-	_, err := writer.Write(body)
-	err = errors.Join(err, writer.Close())
+	compressor.Lock()
+	defer compressor.Unlock()
+	if compressor.writer == nil {
+		compressor.writer = gzip.NewWriter(nil)
+	}
+	compressor.writer.Reset(&packed)
+	_, err := compressor.writer.Write(body)
+	err = errors.Join(err, compressor.writer.Close())
 	return packed.Bytes(), err
 }
 

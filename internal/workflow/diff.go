@@ -69,7 +69,9 @@ func MatchNodes(before, after []Node) []Node {
 func Compare(before, after *Workflow) Diff {
 	var d Diff
 	renamed := d.compareNodes(before.Nodes(), after.Nodes())
-	d.compareEdges(before.Edges(), after.Edges(), renamed)
+	if len(renamed) > 0 || !jsontree.Equal(before.Connections(), after.Connections()) {
+		d.compareEdges(before.Edges(), after.Edges(), renamed)
+	}
 	d.Settings = CompareValues(orEmpty(before.Settings()), orEmpty(after.Settings()))
 	d.Workflow = CompareValues(overview(before, renamed), overview(after, nil))
 	return d
@@ -94,7 +96,9 @@ func (d *Diff) compareNodes(before, after []Node) renames {
 			d.AddedNodes = append(d.AddedNodes, AddedNode{node.Name(), node.Type(), node.Version(), node.Raw.Get("position"), node.WebhookID()})
 		} else if changes := CompareValues(old.Raw, node.Raw); len(changes) > 0 {
 			d.ModifiedNodes = append(d.ModifiedNodes, ModifiedNode{node.Name(), changes})
-			renamed[old.Name()] = node.Name()
+			if old.Name() != node.Name() {
+				renamed[old.Name()] = node.Name()
+			}
 		}
 	}
 	for _, node := range before {
