@@ -21,7 +21,6 @@ type Entry struct {
 	Active          bool
 	Archived        bool
 	DraftDiffers    bool
-	HasStaticData   bool
 	VersionID       string
 	ActiveVersionID string
 	CreatedAt       string
@@ -42,7 +41,6 @@ func newEntry(wf *workflow.Workflow) *Entry {
 		Active:          wf.Active(),
 		Archived:        wf.Archived(),
 		DraftDiffers:    wf.DraftDiffers(),
-		HasStaticData:   wf.Root.Get("staticData").Len() > 0,
 		VersionID:       strings.Clone(wf.VersionID()),
 		ActiveVersionID: strings.Clone(wf.ActiveVersionID()),
 		CreatedAt:       strings.Clone(wf.CreatedAt()),

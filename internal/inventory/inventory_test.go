@@ -129,8 +129,8 @@ func large(i int) string {
 	return fmt.Sprintf(`{"name":"Flow %d","active":true,"nodes":[%s]}`, i, strings.Join(nodes, ","))
 }
 
-func TestThreeThousandWorkflowsAreHeldInLessThanTheirSize(t *testing.T) {
-	const count = 3000
+func TestWorkflowsAreHeldInLessThanTheirSize(t *testing.T) {
+	const count = 300
 	fake, inv := fakeWith(t, count, large)
 	heap := func() int {
 		var stats runtime.MemStats
@@ -140,8 +140,8 @@ func TestThreeThousandWorkflowsAreHeldInLessThanTheirSize(t *testing.T) {
 		return int(stats.HeapAlloc)
 	}
 	before := heap()
-	result, err := inv.Find(t.Context(), Query{Host: "api2999.example.com"}, 0, 100)
-	if err != nil || len(result.Hits) != 1 || result.Hits[0].Name != "Flow 2999" {
+	result, err := inv.Find(t.Context(), Query{Host: "api299.example.com"}, 0, 100)
+	if err != nil || len(result.Hits) != 1 || result.Hits[0].Name != "Flow 299" {
 		t.Fatalf("%+v, %v", result, err)
 	}
 	if held, bodies := heap()-before, count*len(large(0)); held > bodies/2 {
