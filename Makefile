@@ -34,3 +34,9 @@ bench: ## Measure beside n8n-mcp, which is installed once; BENCH=Headline picks 
 
 docs: ## Regenerate the reference pages and golden files
 	PATCHBAY_UPDATE=1 go test -count=1 -run '^TestGolden' ./internal/...
+
+e2e-queue: ## Test workflow tools against n8n in queue mode, with a worker, Redis and PostgreSQL
+	PATCHBAY_E2E_QUEUE=1 go test -tags e2e -count=1 -timeout 30m -run TestGateway $(TESTFLAGS) ./e2e
+
+catalog: ## Rebuild the embedded node catalog from a real n8n
+	go run ./e2e/catalog

@@ -67,8 +67,7 @@ func TestNodesOfRealWorkflowsResolveAsN8NDoes(t *testing.T) {
 func TestNodesEmbeddedCatalogIsCurrent(t *testing.T) {
 	t.Parallel()
 	file := filepath.Join(t.TempDir(), "n8n.zip")
-	generate := exec.CommandContext(t.Context(), "go", "run", "patchbay/internal/catalog/generate",
-		"-modules", lab.Must(lab.N8NModules())(t), "-node", lab.Must(lab.Node())(t), "-output", file)
+	generate := exec.CommandContext(t.Context(), "go", "run", "patchbay/e2e/catalog", "-output", file)
 	if out := lab.Finish(t, generate); out.Status != 0 {
 		t.Fatalf("%+v", out)
 	}

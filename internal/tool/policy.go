@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
 
 	"patchbay/internal/fault"
 )
@@ -21,6 +22,8 @@ type Policy struct {
 	denied map[string]bool
 	// limits all apply: the operator's, then those of the caller's token.
 	limits []limit
+	// listings holds the Listing of each built-in *Tool, which every client asks for.
+	listings *sync.Map
 }
 
 // limit narrows a policy. An empty list does not narrow.

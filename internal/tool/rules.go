@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"slices"
 	"strings"
+	"sync"
 
 	"patchbay/internal/config"
 	"patchbay/internal/suggest"
@@ -14,7 +15,7 @@ import (
 // NewPolicy reads the operator's rules. A name that matches nothing is an
 // error, because a guard must not silently do nothing.
 func NewPolicy(builtin Set, rules config.Policy) (*Policy, error) {
-	p := &Policy{builtin: builtin, denied: map[string]bool{}}
+	p := &Policy{builtin: builtin, denied: map[string]bool{}, listings: new(sync.Map)}
 	var problems []error
 	report := func(variable string, err error) {
 		if err != nil {
@@ -49,6 +50,7 @@ func (p *Policy) Narrow(toolsets []string, readOnly bool, tools []string) (*Poli
 		}
 	}
 	narrow := *p
+	narrow.listings = new(sync.Map)
 	narrow.limits = append(slices.Clone(p.limits), limit{"this token", readOnly, sets, tools})
 	return &narrow, nil
 }

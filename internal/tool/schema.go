@@ -17,10 +17,16 @@ type Listing struct {
 
 // List advertises those of the tools that the policy allows, less their disabled operations.
 func (p *Policy) List(tools Set) []Listing {
-	var listings []Listing
+	listings := make([]Listing, 0, len(tools))
 	for _, t := range tools {
-		if p.Check(t, "") == nil {
-			listings = append(listings, p.listing(t))
+		if known, ok := p.listings.Load(t); ok {
+			listings = append(listings, known.(Listing))
+		} else if p.Check(t, "") == nil {
+			listing := p.listing(t)
+			if t.fields != nil { // workflow tools come and go
+				p.listings.Store(t, listing)
+			}
+			listings = append(listings, listing)
 		}
 	}
 	return listings

@@ -1,38 +1,37 @@
-// Command generate rebuilds the embedded catalog from an installed n8n.
-//
-//	go run ./internal/catalog/generate -modules DIR/node_modules -node NODE
+// Command catalog rebuilds the embedded catalog from the lab's n8n.
 package main
 
 import (
 	"bytes"
-	"context"
 	"flag"
 	"fmt"
 	"log"
 	"os"
-	"os/exec"
 	"path/filepath"
 
+	"patchbay/e2e/lab"
 	"patchbay/internal/catalog"
 	"patchbay/internal/jsontree"
 )
 
 func main() {
-	modules := flag.String("modules", "node_modules", "the folder that holds the n8n package")
-	node := flag.String("node", "node", "the Node.js program to run n8n with")
 	output := flag.String("output", "internal/catalog/n8n.zip", "the file to write")
 	flag.Parse()
-	if err := generate(*modules, *node, *output); err != nil {
+	if err := generate(*output); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func generate(modules, node, output string) error {
+func generate(output string) error {
+	modules, err := lab.N8NModules()
+	if err != nil {
+		return err
+	}
 	manifest, err := readJSON(modules, "n8n/package.json")
 	if err != nil {
 		return err
 	}
-	nodes, err := exportNodes(modules, node)
+	nodes, err := exportNodes(modules)
 	if err != nil {
 		return err
 	}
@@ -48,19 +47,22 @@ func generate(modules, node, output string) error {
 	if err := catalog.Write(&archive, export); err != nil {
 		return err
 	}
-	return os.WriteFile(output, archive.Bytes(), 0o644) //nolint:gosec // a source file
+	return os.WriteFile(output, archive.Bytes(), 0o644)
 }
 
 // exportNodes gives n8n an empty home and environment, so that the caller's
 // custom nodes and settings stay out of the result.
-func exportNodes(modules, node string) (*jsontree.Value, error) {
+func exportNodes(modules string) (*jsontree.Value, error) {
 	home, err := os.MkdirTemp("", "patchbay-catalog-")
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = os.RemoveAll(home) }()
 	file := filepath.Join(home, "nodes.json")
-	cmd := exec.CommandContext(context.Background(), node, filepath.Join(modules, "n8n/bin/n8n"), "export:nodes", "--output="+file)
+	cmd, err := lab.NodeCommand("node", filepath.Join(modules, "n8n/bin/n8n"), "export:nodes", "--output="+file)
+	if err != nil {
+		return nil, err
+	}
 	cmd.Env = []string{
 		"HOME=" + home, "N8N_USER_FOLDER=" + home, "N8N_DIAGNOSTICS_ENABLED=false",
 		"N8N_LICENSE_AUTO_RENEW_ENABLED=false", "N8N_DISABLED_MODULES=mcp-registry",
