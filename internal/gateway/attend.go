@@ -74,15 +74,9 @@ type waiting struct {
 	progress       func(message string) // may be nil
 }
 
-// attend waits for a run and stores what it learns. It has no error to return:
-// a run that may have started is pending until its end is known.
-func (g *Gateway) attend(ctx context.Context, run *tracked, w waiting) *Report {
-	report, _ := g.look(ctx, run, w)
-	return report
-}
-
-// look is attend, and also reports whether the run is held up, as by a Wait node.
-func (g *Gateway) look(ctx context.Context, run *tracked, w waiting) (report *Report, held bool) {
+// attend waits for a run, stores what it learns, and says whether the run is held up, as by a Wait
+// node. It has no error to return: a run that may have started is pending until its end is known.
+func (g *Gateway) attend(ctx context.Context, run *tracked, w waiting) (report *Report, held bool) {
 	w.timeout = max(0, w.timeout)
 	bounded, cancel := context.WithTimeout(ctx, w.timeout+w.grace)
 	defer cancel()
@@ -153,7 +147,7 @@ func (g *Gateway) follow(run *tracked) {
 	defer g.sweepSoon()
 	for {
 		awaitsAnswer := run.trigger.ResponseMode == runner.ResponseNode && time.Since(run.Handle().StartedAt) < holdOpen
-		report, held := g.look(context.Background(), run, waiting{timeout: time.Minute, grace: time.Minute, throughWaits: awaitsAnswer})
+		report, held := g.attend(context.Background(), run, waiting{timeout: time.Minute, grace: time.Minute, throughWaits: awaitsAnswer})
 		if report.Status != runner.Pending || held && !awaitsAnswer {
 			return
 		}

@@ -17,8 +17,8 @@ import (
 	"patchbay/internal/trace"
 )
 
-// SignatureHeader holds "sha256=" and the HMAC of a callback's body, in hex.
-const SignatureHeader = "X-Patchbay-Signature"
+// signatureHeader holds "sha256=" and the HMAC of a callback's body, in hex.
+const signatureHeader = "X-Patchbay-Signature"
 
 const (
 	callbackTimeout = 8 * time.Second
@@ -89,7 +89,7 @@ func (g *Gateway) post(ctx context.Context, run *store.Run) error {
 	}
 	mac := hmac.New(sha256.New, []byte(g.Config.File.Callbacks.Secret))
 	mac.Write(body)
-	request.Header.Set(SignatureHeader, "sha256="+hex.EncodeToString(mac.Sum(nil)))
+	request.Header.Set(signatureHeader, "sha256="+hex.EncodeToString(mac.Sum(nil)))
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set(trace.CorrelationHeader, run.CorrelationID)
 	response, err := callbackClient.Do(request)

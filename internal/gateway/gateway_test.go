@@ -41,8 +41,8 @@ func (f *fixture) gateway() *Gateway {
 }
 
 // expose adds a workflow whose webhook is at /webhook/NAME.
-func (f *fixture) expose(name, parameters string) string {
-	return f.AddWorkflow(fmt.Sprintf(`{"name":%q,"active":true,"updatedAt":"2020-01-01T00:00:00.000Z","settings":{"availableInMCP":true},"connections":{},
+func (f *fixture) expose(name, parameters string) {
+	f.AddWorkflow(fmt.Sprintf(`{"name":%q,"active":true,"updatedAt":"2020-01-01T00:00:00.000Z","settings":{"availableInMCP":true},"connections":{},
 		"nodes":[{"name":"Hook","type":"n8n-nodes-base.webhook","typeVersion":2,"webhookId":"w","parameters":{"path":%[1]q,"httpMethod":"POST",%s}}]}`, name, parameters))
 }
 

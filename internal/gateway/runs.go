@@ -44,8 +44,8 @@ func (g *Gateway) await(ctx context.Context, stored *store.Run, timeout time.Dur
 	until := time.Now().Add(timeout)
 	for stored.Status == store.RunPending {
 		slice := waiting{timeout: min(time.Until(until), awaitSlice), grace: lookGrace, throughWaits: true, progress: progress}
-		report := g.attend(ctx, g.track(stored), slice)
-		if report.Status != runner.Pending || time.Now().After(until) || ctx.Err() != nil {
+		report, _ := g.attend(ctx, g.track(stored), slice)
+		if report.Status != runner.Pending || time.Now().After(until) {
 			return report, nil
 		}
 		var err error

@@ -53,7 +53,8 @@ func (g *Gateway) sweep() {
 func (g *Gateway) settle(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, lookGrace)
 	defer cancel()
-	for ctx.Err() == nil && g.attendToDue(ctx) == parallelReads {
+	for more := true; more && ctx.Err() == nil; {
+		more = g.attendToDue(ctx) == parallelReads
 	}
 }
 

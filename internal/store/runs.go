@@ -105,11 +105,11 @@ type Progress struct {
 	DueIn       time.Duration
 }
 
-// UpdateRun keeps the progress of a run, unless it has finished.
+// UpdateRun keeps the progress of a run, unless it has finished or another process knows more.
 func (s *Store) UpdateRun(ctx context.Context, id string, p Progress) error {
 	return s.use(ctx, func(db *database) error {
 		_, err := db.relaxed.ExecContext(ctx, `UPDATE runs SET execution_id = $2, handle = $3, holds_slot = $4, due_at = `+db.now+` + $5
-			WHERE id = $1 AND status = $6`, id, p.ExecutionID, p.Handle, p.HoldsSlot, p.DueIn.Milliseconds(), RunPending)
+			WHERE id = $1 AND status = $6 AND ($2 <> '' OR execution_id = '')`, id, p.ExecutionID, p.Handle, p.HoldsSlot, p.DueIn.Milliseconds(), RunPending)
 		return err
 	})
 }

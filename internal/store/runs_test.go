@@ -95,6 +95,21 @@ func TestRunFinishesOnceAndFreesItsSlot(t *testing.T) {
 	})
 }
 
+func TestRunKeepsItsExecutionOnceKnown(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, s *Store) {
+		a := admission("a")
+		mustAdmit(t, s, a)
+		for _, id := range []string{"7", ""} {
+			if err := s.UpdateRun(t.Context(), a.Run.ID, Progress{ExecutionID: id, Handle: []byte(id)}); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if run, err := s.Run(t.Context(), "a", a.Run.ID); err != nil || run.ExecutionID != "7" || string(run.Handle) != "7" {
+			t.Errorf("got %+v, %v", run, err)
+		}
+	})
+}
+
 func TestRunPauseSaysWhenToRetry(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, s *Store) {
 		if err := s.PauseRuns(t.Context(), "a", "w", time.Hour); err != nil {

@@ -22,7 +22,7 @@ func callerOfJobs(t *testing.T, count int, dataDir string) *tool.Caller {
 	fake := n8ntest.New(t, n8ntest.Current)
 	for i := range count {
 		fake.AddWorkflow(fmt.Sprintf(`{"name":"Job %d","active":true,"createdAt":"20%02[1]d-01-01T00:00:00.000Z","settings":{"availableInMCP":true},"nodes":[
-			{"name":"Hook","type":"n8n-nodes-base.webhook","parameters":{"path":"job","httpMethod":"POST","responseMode":"lastNode"}},
+			{"name":"Hook","type":"n8n-nodes-base.webhook","webhookId":"w","parameters":{"path":"job","httpMethod":"POST","responseMode":"lastNode"}},
 			{"name":"Code","type":"n8n-nodes-base.code","parameters":{"jsCode":"return $json.body.name"}}],
 			"connections":{"Hook":{"main":[[{"node":"Code"}]]}}}`, i))
 	}
@@ -63,7 +63,7 @@ func TestWorkflowToolsPastTheFortiethAreReachedThroughRun(t *testing.T) {
 	if found != 45 {
 		t.Errorf("the pages hold %d tools", found)
 	}
-	reply := run(`{"action":"call","tool":"n8n_workflow_job_44","arguments":"{\"nmae\":1}"}`)
+	reply := run(`{"action":"call","tool":"n8n_workflow_job_44","arguments":"{\"Name\":1}"}`)
 	if reply.Get("result").Str() != "done" || !strings.Contains(reply.Get("warnings").Index(0).Str(), `reads "name"`) {
 		t.Errorf("got %s", reply)
 	}
