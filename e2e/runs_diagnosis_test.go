@@ -79,16 +79,18 @@ func TestRunsEveryErrorCode(t *testing.T) {
 			t.Errorf("replies of %d and %d bytes", len(reply.Raw), len(explained.Raw))
 		}
 
-		views := reply.Raw + explained.Raw + c.OK("n8n_executions", `{"includeData":true,"workflowId":"`+id+`"}`).Raw +
-			c.OK("n8n_executions", `{"action":"failures","workflowId":"`+id+`"}`).Raw + c.Call("n8n_executions", runsAction("wait", executionID)).Raw
-		for _, viewed := range strings.Fields(executionID + " " + reply.Get("diagnosis", "subExecutionId").Str()) {
-			views += c.Read("n8n://execution/" + viewed).String()
+		views := []string{reply.Raw, explained.Raw, c.OK("n8n_executions", runsArgs(id, `"includeData":true`)).Raw,
+			c.OK("n8n_executions", runsArgs(id, `"action":"failures"`)).Raw, c.Call("n8n_executions", runsAction("wait", executionID)).Raw}
+		for viewed := range strings.FieldsSeq(executionID + " " + reply.Get("diagnosis", "subExecutionId").Str()) {
+			views = append(views, c.Read("n8n://execution/"+viewed).String())
 			for _, mode := range []string{"preview", "summary", "full", "error"} {
-				views += c.OK("n8n_executions", runsAction("get", viewed, `"includeInputData":true,"includeStackTrace":true,"mode":"`+mode+`"`)).Raw
+				views = append(views, c.OK("n8n_executions", runsAction("get", viewed, `"includeInputData":true,"includeStackTrace":true,"mode":"`+mode+`"`)).Raw)
 			}
 		}
-		if at := strings.Index(views, token); at >= 0 {
-			t.Errorf("the token shows: %s", views[max(0, at-200):at+len(token)])
+		for _, view := range views {
+			if strings.Contains(view, token) {
+				t.Errorf("the token shows: %s", view)
+			}
 		}
 	})
 }

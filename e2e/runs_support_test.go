@@ -31,8 +31,8 @@ func runsHook(mode string, more ...string) *jsontree.Value {
 		lab.Unique("runs"), mode, strings.Join(append([]string{""}, more...), ",")))
 }
 
-func runsCode(name, code string, settings ...string) *jsontree.Value {
-	return runsNode(name, "code", 2, `{"jsCode":`+jsontree.NewString(code).String()+`}`, settings...)
+func runsCode(name, code string) *jsontree.Value {
+	return runsNode(name, "code", 2, `{"jsCode":`+jsontree.NewString(code).String()+`}`)
 }
 
 func runsSet(name, value string) *jsontree.Value {

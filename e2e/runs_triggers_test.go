@@ -260,3 +260,31 @@ func TestRunsThatAreNotSaved(t *testing.T) {
 		runsExpect(t, c.Call(runsTool, runsArgs(id)), want[name]...)
 	})
 }
+
+func TestRunsAnswersThatMislead(t *testing.T) {
+	set := runsSet("Set", "x")
+	slow := runsChain(runsHook("lastNode"), runsWait(30), set)
+	slow.Get("settings").Set("executionTimeout", jsontree.NewInt(1))
+	want := map[string][]string{
+		"fails after its answer": {"status", "error", "code", "CODE_ERROR", "data.status", "200"},
+		"waits after its answer": {"status", "pending", "data.data.value", "x"},
+		"no Respond node":        {"status", "error", "diagnosis.node", "Hook", "error", "~No Respond"},
+		"turned away":            {"status", "error", "code", "WEBHOOK_REFUSED"},
+		"short wait":             {"status", "success", "data.data.value", "x"},
+		"workflow timeout":       {"status", "error", "code", "TIMEOUT"},
+		"second form page":       {"status", "pending", "data.data", "null", "message", "~resumed by"},
+		"file":                   {"status", "success", "data.data.base64", "AP8="},
+	}
+	runsAll(t, lab.Connect(t, lab.Shared(t).Env()...), map[string]*jsontree.Value{
+		"fails after its answer": runsChain(runsHook("responseNode"), runsRespond(`{}`), runsCode("Code", "throw new Error('late')")),
+		"waits after its answer": runsChain(runsHook("responseNode"), set, runsRespond(`{}`), runsWait(3600)),
+		"no Respond node":        runsChain(runsHook("responseNode"), set),
+		"turned away":            runsChain(runsHook("lastNode", `"options":{"onlyRunIf":"={{ false }}"}`), set),
+		"short wait":             runsChain(runsHook("lastNode"), runsWait(2), set),
+		"workflow timeout":       slow,
+		"second form page":       runsChain(runsForm(2.1, "onReceived", `{"fieldLabel":"A"}`), runsNode("Page", "form", 1, `{"formFields":{"values":[{"fieldLabel":"B"}]}}`)),
+		"file":                   runsChain(runsHook("responseNode"), runsCode("Code", "return [{json: {}, binary: {data: {data: 'AP8=', mimeType: 'image/png'}}}]"), runsRespond(`{"respondWith":"binary"}`)),
+	}, func(t *testing.T, c *lab.Client, name, id string) {
+		runsExpect(t, c.Call(runsTool, runsArgs(id)), want[name]...)
+	})
+}

@@ -107,12 +107,12 @@ func executions(ctx context.Context, call *tool.Call, args executionsArgs) (any,
 
 func getExecution(ctx context.Context, call *tool.Call, args executionsArgs) (any, error) {
 	selection := execution.Selection{Items: 2, Offset: args.ItemsOffset, Nodes: args.NodeNames, Input: args.IncludeInputData}
-	switch {
-	case args.Mode == "error":
+	switch args.Mode {
+	case "error":
 		selection = execution.Selection{Items: valueOr(args.ErrorItemsLimit, 2)}
-	case args.Mode == "preview":
+	case "preview":
 		selection = execution.Selection{}
-	case args.Mode == "full":
+	case "full":
 		selection.Items = valueOr(args.ItemsLimit, execution.AllItems)
 	default:
 		selection.Items = valueOr(args.ItemsLimit, selection.Items)
