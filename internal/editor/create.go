@@ -136,7 +136,7 @@ func (w *write) completeCreation(ctx context.Context, created *workflow.Workflow
 		body := created.Root.Pick("name", "nodes", "connections")
 		body.Set("settings", w.body.Get("settings"))
 		body.Set("description", description)
-		_, err = w.client.UpdateWorkflow(ctx, w.ID, body, false)
+		_, err = w.client.UpdateWorkflow(ctx, w.ID, body, !w.features.DraftSave)
 	}
 	if err == nil && w.retagged() {
 		err = w.setTags(ctx, w.ID, w.edited)

@@ -162,7 +162,7 @@ func (w *write) sendChanges(ctx context.Context) (reply *workflow.Workflow, err 
 		if w.send != nil {
 			reply, err = nil, w.send(ctx)
 		} else {
-			reply, err = w.client.UpdateWorkflow(ctx, w.ID, w.body, false)
+			reply, err = w.client.UpdateWorkflow(ctx, w.ID, w.body, !w.features.DraftSave)
 		}
 	}
 	if err == nil && w.retagged() {

@@ -29,7 +29,7 @@ type workflowVersionsArgs struct {
 	DeleteAll         bool   `json:"deleteAll"`
 	MaxVersions       int    `json:"maxVersions" default:"10" min:"0"`
 	ExposeToMcp       bool   `json:"exposeToMcp" desc:"Ask the user first"`
-	TimeoutMs         int    `json:"timeoutMs" hidden:"true" timeout:"true" min:"5000" max:"600000" desc:"For native"`
+	routedTimeout
 }
 
 func (a workflowVersionsArgs) request() editor.Request {
@@ -40,7 +40,7 @@ func (a workflowVersionsArgs) request() editor.Request {
 func workflowVersionsTool() *tool.Tool {
 	return tool.Define(tool.Spec{
 		Name:        "n8n_workflow_versions",
-		Description: "History and undo. local: snapshots from before each write; native: n8n's own. rollback restores the draft, also of a deleted workflow.",
+		Description: "History and undo. local: snapshots from before each write; native: n8n's own. rollback restores the draft or undeletes.",
 		Doc: `A local version is the workflow just before one of Patchbay's writes, so a rollback without versionId undoes the last one. versionId is the id from mode list; live marks what production runs.
 A rollback restores name, description, nodes, connections, groups, pinned data, tags and settings, but never "Available in MCP". It saves a draft unless publish is true; settings are live at once.
 It unarchives an archived workflow, creates a deleted one again under a new id, and takes a snapshot itself. One that would bring new errors needs validateBefore: false.
