@@ -9,10 +9,9 @@ import (
 
 // CredentialType describes a kind of credential.
 type CredentialType struct {
-	Name       string
-	Label      string
-	Extends    []string
-	Properties []*Property // its own, without those that it inherits
+	Name    string
+	Label   string
+	Extends []string
 
 	generic, authenticates bool
 }
@@ -63,7 +62,6 @@ func decodeCredentialTypes(data []byte) (map[string]*CredentialType, error) {
 			Name:          v.Get("name").Str(),
 			Label:         v.Get("displayName").Str(),
 			Extends:       readStrings(v.Get("extends")),
-			Properties:    readProperties(v.Get("properties")),
 			generic:       v.Get("genericAuth").Bool(),
 			authenticates: v.Get("authenticate").Bool(),
 		}

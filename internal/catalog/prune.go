@@ -61,12 +61,12 @@ func pruneWebhook(hook *jsontree.Value) *jsontree.Value {
 	return kept
 }
 
-func (p pruner) credential(c *jsontree.Value) *jsontree.Value {
+// pruneCredential leaves the fields out: the instance gives their schema, and they would slow every first look-up.
+func pruneCredential(c *jsontree.Value) *jsontree.Value {
 	kept := c.Pick("name", "displayName", "extends", "genericAuth")
 	if c.Get("authenticate") != nil {
 		kept.Set("authenticate", jsontree.NewBool(true))
 	}
-	setEach(kept, c, "properties", p.property)
 	return kept
 }
 

@@ -27,7 +27,7 @@ func Write(w io.Writer, export Export) error {
 	if err != nil {
 		return err
 	}
-	entries := map[string]any{credentialsFile: mapEach(export.Credentials, prune.credential)}
+	entries := map[string]any{credentialsFile: mapEach(export.Credentials, pruneCredential)}
 	var summaries []Summary
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
 		entry := typeEntry(name, byName)

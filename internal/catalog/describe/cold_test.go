@@ -1,0 +1,29 @@
+package describe
+
+import (
+	"os"
+	"testing"
+
+	"patchbay/internal/catalog"
+	"patchbay/internal/jsontree"
+)
+
+// BenchmarkFirstLookUp describes ten much used types of a catalog that has decoded none.
+func BenchmarkFirstLookUp(b *testing.B) {
+	archive, err := os.ReadFile("../n8n.zip")
+	if err != nil {
+		b.Fatal(err)
+	}
+	for b.Loop() {
+		cold, _ := catalog.Overlay(archive)
+		for _, name := range []string{"httpRequest", "if", "set", "slack", "googleSheets", "gmail", "postgres", "merge", "telegram", "airtable"} {
+			subject, err := Choose(cold, cold.Type("n8n-nodes-base."+name), 0, "", "")
+			if err == nil {
+				_, err = jsontree.Marshal(subject.Standard())
+			}
+			if err != nil {
+				b.Fatal(err)
+			}
+		}
+	}
+}
