@@ -16,7 +16,7 @@ import (
 type FixOptions struct {
 	Types      []FixType // a type that changes a version applies only if it is named here
 	Confidence Confidence
-	Max        int // 0 for any number
+	Max        int // 0 means MaxFixes, which is also the most
 	Ignore     []Code
 }
 
@@ -50,6 +50,9 @@ type Fixed struct {
 	More       bool              // Max left some fixes out
 }
 
+// MaxFixes bounds one call of Autofix, since each fix takes time in proportion to the workflow.
+const MaxFixes = 500
+
 // maxRounds bounds how often one fix may uncover another, and how many fixes one value gets.
 const maxRounds = 50
 
@@ -73,11 +76,12 @@ func Autofix(wf *workflow.Workflow, types *catalog.Catalog, options FixOptions) 
 // round applies the fixes that do not touch one another, and reports whether there were any.
 func (x *Fixed) round(types *catalog.Catalog, options FixOptions) bool {
 	var chosen []Finding
+	x.More = false
 	touched := map[string][]string{}
 	for _, f := range x.Report.Findings {
 		switch {
-		case !options.wants(f.repair) || slices.ContainsFunc(touched[f.Node], f.repair.overlaps):
-		case options.Max > 0 && len(x.Fixes)+len(chosen) == options.Max:
+		case x.More || !options.wants(f.repair) || slices.ContainsFunc(touched[f.Node], f.repair.overlaps):
+		case len(x.Fixes)+len(chosen) == min(cmp.Or(options.Max, MaxFixes), MaxFixes):
 			x.More = true
 		default:
 			chosen = append(chosen, f)

@@ -40,7 +40,7 @@ type link struct {
 func checkConnections(p *pass) {
 	root := p.at("connections")
 	for _, source := range p.workflow.Connections().Members() {
-		at := root.step(jsontree.Step{Key: source.Key, Index: -1}, source.Value)
+		at := root.member(source)
 		at.node = p.node(source.Key)
 		links := readLinks(p, at, source)
 		if at.node == nil {
@@ -65,10 +65,10 @@ func readLinks(p *pass, source place, ports jsontree.Member) []link {
 	var links []link
 	for _, port := range ports.Value.Members() {
 		if !port.Value.Is(jsontree.Array) {
-			malformed(source.key(port.Key))
+			malformed(source.member(port))
 		}
 		for output, targets := range port.Value.Items() {
-			at := source.key(port.Key).index(output)
+			at := source.member(port).index(output)
 			if !targets.Absent() && !targets.Is(jsontree.Array) {
 				malformed(at)
 			}
@@ -125,10 +125,8 @@ func checkLink(p *pass, l link) *Finding {
 
 // meantNode finds the node that a wrong end of a connection stands for.
 func (p *pass) meantNode(end string) (name string, confidence Confidence) {
-	if p.maySearch() {
-		if byID, ok := p.workflow.Node(end); ok {
-			return byID.Name(), High
-		}
+	if n := p.byID[end]; n != nil {
+		return n.name, High
 	}
 	name = p.nearestNode(end)
 	return name, likeness(end, name)
@@ -137,7 +135,8 @@ func (p *pass) meantNode(end string) (name string, confidence Confidence) {
 func reportSource(p *pass, at place, links []link) {
 	name, confidence := p.meantNode(at.name())
 	f := p.add(unknownSource, at, "Connections are keyed by node name, and no node is named %q.", at.name()).about(at.name()).suggest(name)
-	if name == "" || slices.ContainsFunc(links, func(l link) bool { _, known := p.workflow.Node(l.To); return !known }) {
+	leadsNowhere := func(l link) bool { return l.to == nil && p.byID[l.To] == nil }
+	if name == "" || slices.ContainsFunc(links, leadsNowhere) {
 		return
 	}
 	f.Node = name

@@ -46,7 +46,7 @@ func checkTexts(p *pass, at place, property *catalog.Property) {
 	case jsontree.Object:
 		for _, member := range value.Members() {
 			if !isEditorCache(property, member.Key) {
-				checkTexts(p, at.step(jsontree.Step{Key: member.Key, Index: -1}, member.Value), property)
+				checkTexts(p, at.member(member), property)
 			}
 		}
 	default:

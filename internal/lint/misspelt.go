@@ -17,6 +17,9 @@ func reportUnknown(p *pass, at place, level *catalog.Level, inOtherVersion bool)
 		label = "Version " + formatVersion(at.node.spec.Version) + " of " + label
 	}
 	f := p.add(unknownParameter, at, "%s has no parameter %q here, so n8n drops it.", label, name)
+	if level.Given.Len() > maxSearches { // no mere slip, and each search reads all the keys
+		return
+	}
 	if home := homeOf(at, level); home != "" {
 		f.Message += " It belongs at " + home + "."
 		f.fixKey(FixParameterName, High, home)

@@ -15,13 +15,17 @@ type order struct {
 	hosts, helpers [][]int // by AI edges: whom a sub-node serves, and who serves a node
 	starts         []int
 	live           []bool // a start leads to it, or to a node that it serves
+	tangled        bool   // its loops are too many to follow, so its answers do not count
 	sequence       []int  // the nodes that a start leads to, in reverse postorder
 
 	after    map[int][]uint64 // by batch: for each node, those of the batch that lead to it
 	avoiding map[int][]uint64 // by batch: for each node, those that a run need not pass to reach it
 }
 
-const batchSize = 64
+const (
+	batchSize = 64
+	maxSweeps = 16 // each level of loops within loops takes one
+)
 
 func newOrder(p *pass) *order {
 	size := len(p.nodes)
@@ -108,7 +112,8 @@ func (o *order) bit(batches map[int][]uint64, a, b int, atStart uint64, leave fu
 		for _, start := range o.starts {
 			bits[start] = atStart
 		}
-		for o.pushBits(bits, batch, leave) { // once more for each level of loops
+		for sweeps := 0; !o.tangled && o.pushBits(bits, batch, leave); sweeps++ {
+			o.tangled = sweeps == maxSweeps
 		}
 		batches[batch] = bits
 	}

@@ -91,7 +91,7 @@ func (at place) follow(path string) place {
 // checkLevel checks one object of parameters: the top of a node, a collection or a row.
 func checkLevel(p *pass, object place, level *catalog.Level) {
 	for _, member := range level.Given.Members() {
-		at := object.step(jsontree.Step{Key: member.Key, Index: -1}, member.Value)
+		at := object.member(member)
 		if property := level.Shown(member.Key); property != nil && !isReadOnly(level, property) {
 			checkValue(p, at, level, property)
 		} else if !isBlank(member.Value) {

@@ -24,6 +24,7 @@ type pass struct {
 	catalog  *catalog.Catalog
 	options  Options
 	nodes    []*node // as in graph.Nodes
+	byID     map[string]*node
 	order    *order
 	flow     *flow.Flow
 	findings []*Finding
@@ -107,6 +108,11 @@ func (p *pass) at(key string) place { return place{value: p.workflow.Root}.key(k
 
 func (at place) key(key string) place {
 	return at.step(jsontree.Step{Key: key, Index: -1}, at.value.Get(key))
+}
+
+// member is key without the search.
+func (at place) member(m jsontree.Member) place {
+	return at.step(jsontree.Step{Key: m.Key, Index: -1}, m.Value)
 }
 
 func (at place) index(i int) place { return at.step(jsontree.Step{Index: i}, at.value.Index(i)) }

@@ -2,7 +2,6 @@ package lint
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"patchbay/internal/catalog"
@@ -32,8 +31,12 @@ const maxPerSource = 20
 
 func checkReferences(p *pass, s source, refs []expr.Ref) {
 	first := len(p.findings)
-	// Code that assigns to its items may add any field to them.
-	mutates := slices.ContainsFunc(refs, func(r expr.Ref) bool { return r.Written })
+	mutates, tested := false, map[string]bool{} // Code that assigns to its items may add any field to them
+	for _, ref := range refs {
+		if mutates = mutates || ref.Written; ref.Member == "isExecuted" {
+			tested[ref.Node] = true
+		}
+	}
 	for _, ref := range refs {
 		before := len(p.findings)
 		switch {
@@ -42,7 +45,7 @@ func checkReferences(p *pass, s source, refs []expr.Ref) {
 		case !isN8nVariable(ref) && (!s.isCode() || strings.HasPrefix(ref.Variable, "$")):
 			reportVariable(p, s, ref)
 		case p.graph == nil:
-		case ref.Node != "" && !ref.Indirect && !checkNodeReference(p, s, ref, refs):
+		case ref.Node != "" && !ref.Indirect && !checkNodeReference(p, s, ref, tested[ref.Node] || ref.Conditional && len(tested) > 0):
 		case len(ref.Path) > 0 && !mutates:
 			checkField(p, s, ref)
 		}
@@ -68,7 +71,7 @@ func (p *pass) dropRepeat(first, last int) {
 }
 
 // checkNodeReference reports whether the node that a reference names can be read.
-func checkNodeReference(p *pass, s source, ref expr.Ref, all []expr.Ref) bool {
+func checkNodeReference(p *pass, s source, ref expr.Ref, guarded bool) bool {
 	target := p.node(ref.Node)
 	if target == nil {
 		meant := p.nearestNode(ref.Node)
@@ -82,7 +85,7 @@ func checkNodeReference(p *pass, s source, ref expr.Ref, all []expr.Ref) bool {
 	if reason == "" {
 		return true
 	}
-	if !slices.ContainsFunc(all, func(r expr.Ref) bool { return r.Member == "isExecuted" && (r.Node == ref.Node || ref.Conditional) }) {
+	if !guarded && !p.order.tangled {
 		p.add(notYetRun, s.at, "%q %s.", ref.Node, reason).about(target.key()).warning(!certain)
 	}
 	return false

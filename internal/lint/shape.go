@@ -76,7 +76,7 @@ func (s *Summary) count(n *node) {
 }
 
 func checkIdentities(p *pass) {
-	byID := make(map[string]*node, len(p.nodes))
+	p.byID = make(map[string]*node, len(p.nodes))
 	for _, n := range p.nodes {
 		if first := p.node(n.name); n.name == "" {
 			n.ambiguous = true
@@ -84,9 +84,9 @@ func checkIdentities(p *pass) {
 			first.ambiguous, n.ambiguous = true, true
 			p.add(duplicateName, n.at("name"), "Nodes %d and %d are both named %q; names must differ.", first.index, n.index, n.name)
 		}
-		if first, taken := byID[n.ID()]; !taken {
-			byID[n.ID()] = n
-		} else if n.ID() != "" {
+		if first := p.byID[n.ID()]; first == nil && n.ID() != "" {
+			p.byID[n.ID()] = n
+		} else if first != nil {
 			p.add(duplicateID, n.at("id"), "The id %q is also that of %q; ids must differ.", n.ID(), first.name)
 		}
 	}
@@ -103,7 +103,7 @@ func checkNodeKeys(p *pass, n *node) {
 		}
 	}
 	for _, member := range n.Raw.Members() {
-		checkNodeKey(p, n, member.Key, member.Value)
+		checkNodeKey(p, n, member)
 	}
 }
 
@@ -133,11 +133,12 @@ var (
 	loadedKeys = []string{"id", "name", "type", "typeVersion", "position", "parameters", "disabled"}
 )
 
-func checkNodeKey(p *pass, n *node, key string, value *jsontree.Value) {
+func checkNodeKey(p *pass, n *node, member jsontree.Member) {
+	key, value := member.Key, member.Value
 	switch want := patch.NodeKeyKind(key); {
 	case value.Absent():
 	case want == jsontree.Missing:
-		reportNodeKey(p, n, key)
+		reportNodeKey(p, n.at().member(member))
 	case value.Kind() != want:
 		p.add(invalidNode, n.at(key), "%q must be of type %s, not %s.", key, want, excerpt(value)).warning(!slices.Contains(loadedKeys, key))
 	case key == "position" && (value.Len() != 2 || !value.Index(0).Is(jsontree.Number) || !value.Index(1).Is(jsontree.Number)):
@@ -151,12 +152,13 @@ func checkNodeKey(p *pass, n *node, key string, value *jsontree.Value) {
 // editorKeys are written by n8n's editor or its template library, and do no harm.
 var editorKeys = []string{"color", "extendsCredential", "issues", "cid", "creator", "rewireOutputLogTo", "forceCustomOperation"}
 
-func reportNodeKey(p *pass, n *node, key string) {
+func reportNodeKey(p *pass, at place) {
+	n, key := at.node, at.name()
 	switch {
 	case n.runs && n.spec != nil && n.spec.Top().Shown(key) != nil && n.Parameters().Get(key) == nil:
-		p.add(unknownNodeKey, n.at(key), `%q is a parameter: it belongs under "parameters", and n8n ignores it here.`, key).
+		p.add(unknownNodeKey, at, `%q is a parameter: it belongs under "parameters", and n8n ignores it here.`, key).
 			fixKey(FixParameterName, High, "parameters."+key)
 	case n.runs && !slices.Contains(editorKeys, key):
-		p.add(unknownNodeKey, n.at(key), "A node has no key %q. n8n's API refuses it, and its editor ignores it.", key).warning(true)
+		p.add(unknownNodeKey, at, "A node has no key %q. n8n's API refuses it, and its editor ignores it.", key).warning(true)
 	}
 }

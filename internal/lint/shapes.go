@@ -56,7 +56,7 @@ func checkFixedCollection(p *pass, at place, level *catalog.Level, property *cat
 	var strays []jsontree.Member
 	for _, member := range at.value.Members() {
 		if group := property.Group(member.Key); group != nil {
-			checkGroup(p, at.key(member.Key), level, property, group)
+			checkGroup(p, at.member(member), level, property, group)
 		} else if !isBlank(member.Value) {
 			strays = append(strays, member)
 		}

@@ -115,7 +115,7 @@ func newAutofixReply(wf *workflow.Workflow, fixed *lint.Fixed, message string) a
 	}
 	reply.Message, reply.Summary = message, fmt.Sprintf("Fixes: %d. Errors left: %d.", len(fixed.Fixes), left.ErrorCount)
 	if fixed.More {
-		reply.Message += " maxFixes left some out."
+		reply.Message += " More are left: call again."
 	}
 	reply.Stats = &fixStats{len(fixed.Fixes), map[lint.FixType]int{}, map[lint.Confidence]int{}}
 	for _, fix := range fixed.Fixes {
