@@ -74,6 +74,13 @@ func (f *featureCache) set(features Features) {
 	f.features, f.probedAt = features, time.Now()
 }
 
+// dropDraftSave corrects a probe that n8n has proved wrong.
+func (f *featureCache) dropDraftSave() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.features.DraftSave = false
+}
+
 // apiShape is what a description of the API says about workflows.
 type apiShape struct {
 	routes           map[string]bool // such as /workflows/{}/archive

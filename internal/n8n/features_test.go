@@ -22,7 +22,8 @@ func TestEachReleaseGetsTheRoutesThatItHas(t *testing.T) {
 		fake, ctx := n8ntest.New(t, release), t.Context()
 		fake.AddWorkflow(`{"id":"w","active":true}`)
 		client := fake.Client(t)
-		saved, err := client.UpdateWorkflow(ctx, "w", jsontree.MustParse(editedBody), false)
+		features, _ := client.Features(ctx)
+		saved, err := client.UpdateWorkflow(ctx, "w", jsontree.MustParse(editedBody), !features.DraftSave)
 		if err != nil || saved.DraftDiffers() != (release == n8ntest.Current) {
 			t.Fatalf("release %d: %v", release, err)
 		}
@@ -68,8 +69,14 @@ func TestAWrongGuessAtDraftsPublishesNothing(t *testing.T) {
 			{"method":"PUT","path":"/api/v1/workflows/{id}","requestSchema":{"properties":{"pinData":{}}}}]}}}}`))
 	})
 	id, client := fake.AddWorkflow(`{"active":true}`), fake.Client(t)
-	_, err := client.UpdateWorkflow(t.Context(), id, jsontree.MustParse(editedBody), false)
-	wantFault(t, err, fault.NotSupported, "nothing was written")
+	if guess, err := client.Features(t.Context()); !guess.DraftSave {
+		t.Fatalf("%+v, %v", guess, err)
+	}
+	// The second stands for a parallel edit that read the features before they were corrected.
+	for range 2 {
+		_, err := client.UpdateWorkflow(t.Context(), id, jsontree.MustParse(editedBody), false)
+		wantFault(t, err, fault.NotSupported, "nothing was written")
+	}
 	features, _ := client.Features(t.Context())
 	if len(fake.Workflow(id).Nodes()) > 0 || features != (n8n.Features{History: true, Archive: true, Description: true}) {
 		t.Errorf("features %+v, workflow %s", features, fake.Workflow(id).Root)

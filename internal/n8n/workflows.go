@@ -3,8 +3,6 @@ package n8n
 import (
 	"context"
 	"net/http"
-	"net/url"
-	"strconv"
 
 	"patchbay/internal/fault"
 	"patchbay/internal/jsontree"
@@ -23,22 +21,16 @@ func (c *Client) CreateWorkflow(ctx context.Context, body *jsontree.Value) (*wor
 }
 
 // UpdateWorkflow saves body as it is given. With publishIfActive, a published workflow goes live
-// with it. Where Features has no DraftSave, that always happens, so the caller must check first.
-// NOT_SUPPORTED means that n8n refused to save a draft after all, and wrote nothing.
-// After any other error the draft may have been saved.
+// with it. Without, an n8n that has no DraftSave gives NOT_SUPPORTED and writes nothing, even to an
+// unpublished workflow. After any other error the draft may have been saved.
 func (c *Client) UpdateWorkflow(ctx context.Context, id string, body *jsontree.Value, publishIfActive bool) (*workflow.Workflow, error) {
-	features, err := c.Features(ctx)
-	if err != nil {
-		return nil, err
-	}
 	req := Request{Method: http.MethodPut, Path: []string{"workflows", id}, Body: body, Scope: "workflow:update"}
-	if features.DraftSave && !publishIfActive {
-		req.Query = url.Values{"publishIfActive": {strconv.FormatBool(publishIfActive)}}
+	if !publishIfActive {
+		req.Query = Query("publishIfActive", "false")
 	}
 	wf, err := c.fetchWorkflow(ctx, req)
 	if refusedQuery(err, "publishIfActive") {
-		features.DraftSave = false
-		c.features.set(features)
+		c.features.dropDraftSave()
 		return nil, fault.New(fault.NotSupported, "this n8n cannot save a draft of a published workflow; nothing was written").
 			WithHint("Try again; a published workflow then needs publish: true. n8n 2.35 and later save drafts.")
 	}
