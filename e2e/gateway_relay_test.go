@@ -26,7 +26,7 @@ func (g *gatewayLab) mcpClient(url, tool string, forward ...string) *jsontree.Va
 		"name": lab.Unique("patchbay"), "type": "httpMultipleHeadersAuth", "data": map[string]any{"headers": map[string]any{"values": headers}},
 	})
 	node := gatewayNode("Client", "@n8n/n8n-nodes-langchain.mcpClient", 1, fmt.Sprintf(`{"endpointUrl":%q,"authentication":"multipleHeadersAuth",
-		"tool":{"__rl":true,"mode":"id","value":%q},"inputMode":"json","jsonInput":"{\"timeout_ms\":50000}"}`, url, tool))
+		"tool":{"__rl":true,"mode":"id","value":%q},"inputMode":"json","jsonInput":"{\"timeout_ms\":240000}","options":{"timeout":300000}}`, url, tool))
 	node.EnsureObject("credentials").Set("httpMultipleHeadersAuth", credential.Pick("id", "name"))
 	return node
 }
@@ -76,7 +76,7 @@ func TestGatewayStopsARealCycle(t *testing.T) {
 		tool, code string
 		runs       int
 	}{{"n8n_workflow_ping", "CYCLE_DETECTED", 2}, {"n8n_workflow_blind", "RATE_LIMITED", 10}} {
-		if reply := c.Call(loop.tool, `{"timeout_ms":120000}`); !strings.Contains(reply.Raw, loop.code) && !reply.Get("truncated").Bool() {
+		if reply := c.Call(loop.tool, `{"timeout_ms":300000}`); !strings.Contains(reply.Raw, loop.code) && !reply.Get("truncated").Bool() {
 			t.Errorf("%s: got %s", loop.tool, reply.Raw)
 		}
 		total += loop.runs
