@@ -14,6 +14,9 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"os"
+	"runtime"
+	"runtime/debug"
 	"time"
 
 	"patchbay/internal/buildinfo"
@@ -77,7 +80,18 @@ func (s *Server) ListenAndServe(ctx context.Context) error {
 		return fmt.Errorf("cannot listen on HOST and PORT: %w", err)
 	}
 	slog.Info("listening", "url", "http://"+listener.Addr().String()+mcpPath, "version", buildinfo.Version)
+	defer runtime.KeepAlive(paceCollector())
 	return s.serve(ctx, listener)
+}
+
+// paceCollector lets the heap grow by half between collections, not double, since with many clients most of
+// it is their connections. The ballast is never touched, so never resident; it spares a small heap the extra collections.
+func paceCollector() (ballast []byte) {
+	if os.Getenv("GOGC") != "" {
+		return nil
+	}
+	debug.SetGCPercent(50)
+	return make([]byte, 8<<20)
 }
 
 func (s *Server) serve(ctx context.Context, listener net.Listener) error {
