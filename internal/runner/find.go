@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"patchbay/internal/execution"
 	"patchbay/internal/fault"
 	"patchbay/internal/jsontree"
@@ -19,6 +21,7 @@ const (
 	clockSlack = 2 * time.Second
 	// A search reads at most this many rows of the list, and this many executions.
 	mostRows, mostCandidates = 10_000, 500
+	largestBatch             = 16
 )
 
 // marks is what tells an execution from others.
@@ -77,20 +80,35 @@ func (r *Runner) candidates(ctx context.Context, handle Handle, attempt int) ([]
 	return rows[:min(len(rows), mostCandidates)], nil
 }
 
+// firstMarked reads the rows in growing batches: a run on its own is the first
+// row, and one of many parallel runs can be any of them.
 func (r *Runner) firstMarked(ctx context.Context, rows []execution.Execution, handle Handle, fromData bool) (string, error) {
-	for _, row := range rows {
-		found, err := r.marksOf(ctx, row, fromData)
-		switch {
-		case fault.Is(err, fault.NotFound): // it was not to be saved, and has ended
-		case err != nil:
+	for size := 1; len(rows) > 0; size = min(2*size, largestBatch) {
+		batch := rows[:min(size, len(rows))]
+		rows = rows[len(batch):]
+		found := make([]marks, len(batch))
+		var readers errgroup.Group
+		for i, row := range batch {
+			readers.Go(func() (err error) {
+				if found[i], err = r.marksOf(ctx, row, fromData); fault.Is(err, fault.NotFound) {
+					return nil // it was not to be saved, and has ended
+				}
+				return err
+			})
+		}
+		err := readers.Wait()
+		if i := slices.IndexFunc(found, handle.matches); i >= 0 {
+			return batch[i].ID, nil
+		}
+		if err != nil {
 			return "", err
-		case found.traceparent == handle.Traceparent,
-			handle.Session != "" && found.session == handle.Session,
-			handle.Pinned && found.pin == handle.pinMark():
-			return row.ID, nil
 		}
 	}
 	return "", nil
+}
+
+func (h Handle) matches(found marks) bool {
+	return found.traceparent == h.Traceparent || (h.Session != "" && found.session == h.Session) || (h.Pinned && found.pin != 0 && found.pin == h.pinMark())
 }
 
 // cacheKey has the start in it, since an instance that was restored gives ids out again.

@@ -23,7 +23,7 @@ const (
 	// requestGrace is for a request to the API that is under way when the time is up.
 	requestGrace = 10 * time.Second
 
-	firstPoll, slowestPoll = 20 * time.Millisecond, time.Second
+	firstPoll, slowestPoll, busiestPoll = 20 * time.Millisecond, time.Second, 4 * time.Second
 )
 
 // WaitOptions say how long to wait, and what to find out.
@@ -67,7 +67,7 @@ func (run *Run) Wait(ctx context.Context, options WaitOptions) (*Outcome, error)
 	ctx, cancel := context.WithTimeout(ctx, max(w.Timeout, startGrace)+requestGrace)
 	defer cancel()
 	for attempt, delay := 0, firstPoll; ; attempt, delay = attempt+1, min(delay*3/2, slowestPoll) {
-		got := run.answerSoFar()
+		got, asked := run.answerSoFar(), time.Now()
 		if outcome, err := w.step(ctx, got, attempt); outcome != nil || err != nil {
 			return outcome, err
 		}
@@ -79,10 +79,12 @@ func (run *Run) Wait(ctx context.Context, options WaitOptions) (*Outcome, error)
 		if got != nil {
 			wake = nil
 		}
+		// A busy n8n is asked less often: polls take time from the runs that they wait for.
+		rest := max(delay, min(2*time.Since(asked), busiestPoll))
 		if left := w.Timeout - time.Since(w.began); left > 0 {
-			delay = min(delay, left)
+			rest = min(rest, left)
 		}
-		pause(ctx, max(delay, firstPoll), wake)
+		pause(ctx, max(rest, firstPoll), wake)
 	}
 }
 
