@@ -49,7 +49,10 @@ func lintCodes(findings *jsontree.Value) string {
 func lintPost(t *testing.T, n *lab.N8N, path string) (answer string) {
 	t.Helper()
 	lab.Eventually(t, "the webhook", func() bool {
-		response := lab.Must(http.Post(n.URL+"/webhook/"+path, "application/json", strings.NewReader(`{"word":"hello"}`)))(t)
+		response, err := http.Post(n.URL+"/webhook/"+path, "application/json", strings.NewReader(`{"word":"hello"}`))
+		if err != nil {
+			t.Fatal(err)
+		}
 		defer response.Body.Close()
 		answer = string(lab.Must(io.ReadAll(response.Body))(t))
 		return response.StatusCode != http.StatusNotFound

@@ -61,7 +61,7 @@ The exit status is 0 when there is no error, 1 on errors, and 2 on unreadable in
 }
 
 func (l *linting) readFlags() error {
-	if lintfile.Formats[l.format] == nil {
+	if !slices.Contains(lintfile.Formats, l.format) {
 		return fmt.Errorf("--format is text, json or sarif, not %q", l.format)
 	}
 	l.options.Profile = lint.Profile(l.profile)
@@ -86,7 +86,7 @@ func (l *linting) run(paths []string) error {
 	for _, path := range paths {
 		l.complain(l.path(path))
 	}
-	report, err := lintfile.Formats[l.format](l.problems)
+	report, err := lintfile.Format(l.format, l.problems)
 	if err != nil {
 		return err
 	}

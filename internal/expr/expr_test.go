@@ -22,12 +22,13 @@ func brief(r Ref) string {
 	if r.ReadsInput() || r.ReadsOutput() {
 		text += "/" + strings.Join(r.Path, "/")
 	}
+	var flags []byte
 	for i, flag := range []bool{r.Optional, r.Conditional, r.Written, r.Indirect} {
 		if flag {
-			text += string("?%=~"[i])
+			flags = append(flags, "?%=~"[i])
 		}
 	}
-	return text
+	return text + string(flags)
 }
 
 func briefs(s Script) string {

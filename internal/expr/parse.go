@@ -42,6 +42,15 @@ func (e *SyntaxError) Error() string { return e.Message }
 // IsExpression reports whether n8n evaluates a parameter's value.
 func IsExpression(value string) bool { return strings.HasPrefix(value, "=") }
 
+// Literal returns a parameter's text, and false if an expression computes it.
+func Literal(value string) (text string, known bool) {
+	text, evaluated := strings.CutPrefix(value, "=")
+	if evaluated && strings.Contains(text, "{{") {
+		return "", false
+	}
+	return text, true
+}
+
 // ParseTemplate parses every {{ }} block of a text, with or without its leading "=".
 func ParseTemplate(text string) Script {
 	var s Script

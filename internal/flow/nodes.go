@@ -61,15 +61,6 @@ func named(node workflow.Node, names ...string) *Shape {
 	return shape
 }
 
-// literal returns the text of a parameter, unless an expression computes it.
-func literal(value *jsontree.Value) (string, bool) {
-	text := value.Text()
-	if !expr.IsExpression(text) {
-		return text, true
-	}
-	return text[1:], !strings.Contains(text, "{{")
-}
-
 func form(node workflow.Node) *Shape {
 	fields := node.Parameters().Get("formFields", "values")
 	if !fields.Is(jsontree.Array) {
@@ -77,8 +68,8 @@ func form(node workflow.Node) *Shape {
 	}
 	shape := named(node)
 	for _, field := range fields.Items() {
-		label, knownLabel := literal(field.Get("fieldLabel"))
-		name, knownName := literal(field.Get("fieldName"))
+		label, knownLabel := expr.Literal(field.Get("fieldLabel").Text())
+		name, knownName := expr.Literal(field.Get("fieldName").Text())
 		shape.Open = shape.Open || !knownLabel || !knownName
 		switch kind := field.Get("fieldType").Str(); {
 		case kind == "html":

@@ -93,7 +93,7 @@ func assignedFields(node workflow.Node) ([]Field, bool) {
 	var fields []Field
 	for _, list := range lists {
 		for _, row := range list.Items() {
-			name, ok := literal(row.Get("name"))
+			name, ok := expr.Literal(row.Get("name").Text())
 			if !ok {
 				return nil, false
 			}

@@ -35,6 +35,7 @@ func TestAutofixParameters(t *testing.T) {
 		{"httpRequest", `{"url":"x","headerParameters":{"X.Id":"1"}}`, `{"url":"x","sendHeaders":true,"headerParameters":{"parameters":[{"name":"X.Id","value":"1"}]}}`},
 		{"httpRequest", `{"url":"x","send_query":true,"queryParameters":[{"name":"a"}]}`, `{"url":"x","sendQuery":true,"queryParameters":{"parameters":[{"name":"a"}]}}`},
 		{"httpRequest", `{"url":"{{ $json.a }}/{{id}}"}`, `{"url":"{{ $json.a }}/{{id}}"}`},
+		{"httpRequest", `{"url":"x","sendHeader":true,"specifyHeaders":"json"}`, `{"url":"x","sendHeaders":true,"specifyHeaders":"json"}`},
 		{"set", `{"assignments":{"a":1}}`, `{"assignments":{"assignments":[{"name":"a","value":1,"type":"number"}]}}`},
 		{"merge", `{"mode":"Append"}`, `{"mode":"append"}`},
 		{"if", condition(`{"type":"string","operation":"isNotEmpty"}`), condition(`{"type":"string","operation":"notEmpty","singleValue":true}`)},

@@ -73,14 +73,20 @@ type Report struct {
 // Errors returns the findings that n8n will refuse, fail on or ignore.
 func (r *Report) Errors() []Finding { return r.of(Error) }
 
-// Warnings returns the findings that are less certain.
-func (r *Report) Warnings() []Finding { return r.of(Warning) }
-
 // Advice returns the findings that only the Strict profile has.
 func (r *Report) Advice() []Finding { return r.of(Advice) }
 
 func (r *Report) of(severity Severity) []Finding {
 	return slices.DeleteFunc(slices.Clone(r.Findings), func(f Finding) bool { return f.Severity != severity })
+}
+
+func (r *Report) count(severity Severity) (count int) {
+	for i := range r.Findings {
+		if r.Findings[i].Severity == severity {
+			count++
+		}
+	}
+	return count
 }
 
 // identity is what stays the same about a finding when its node is renamed,

@@ -22,9 +22,6 @@ func expand(tb testing.TB, short *jsontree.Value) *workflow.Workflow {
 		defaults := jsontree.MustParse(`{"typeVersion":1,"position":[0,0],"parameters":{}}`)
 		if !strings.Contains(n.Type(), ".") {
 			nodeType := catalog.Embedded().Find(n.Type())
-			if nodeType == nil {
-				tb.Fatalf("no type %q", n.Type())
-			}
 			n.Raw.Set("type", jsontree.NewString(nodeType.Name))
 			defaults.Set("typeVersion", jsontree.NewFloat(nodeType.DefaultVersion))
 		}

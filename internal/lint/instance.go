@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"patchbay/internal/expr"
 	"patchbay/internal/jsontree"
 	"patchbay/internal/workflow"
 )
@@ -43,23 +44,18 @@ type SubWorkflow struct {
 // Routes lists the fixed methods and paths on which a trigger listens, as "GET orders".
 // A path with parameters is left out: n8n puts the node's webhookId before it.
 func Routes(n workflow.Node) []string {
-	parameters := n.Parameters()
-	path, methods := parameters.Get("path").Str(), []string{"GET", "POST"}
-	switch given := parameters.Get("httpMethod"); {
-	case n.Type() == workflow.TypeFormTrigger:
-		path = cmp.Or(path, parameters.Get("options", "path").Str())
-	case n.Type() != workflow.TypeWebhook:
+	path, methods := n.Parameters().Get("path").Str(), []string{"GET", "POST"}
+	switch n.Type() {
+	case workflow.TypeWebhook:
+		methods = n.WebhookMethods()
+	case workflow.TypeFormTrigger:
+		path = cmp.Or(path, n.Parameters().Get("options", "path").Str())
+	default:
 		return nil
-	case given.Is(jsontree.Array):
-		methods = methods[:0]
-		for _, method := range given.Items() {
-			methods = append(methods, method.Str())
-		}
-	case !parameters.Get("multipleMethods").Bool():
-		methods = []string{cmp.Or(given.Str(), "GET")}
 	}
+	path, known := expr.Literal(path)
 	path = cmp.Or(strings.Trim(strings.TrimSpace(path), "/"), n.WebhookID())
-	if n.Disabled() || path == "" || path[0] == '=' || strings.Contains("/"+path, "/:") {
+	if n.Disabled() || !known || path == "" || strings.Contains("/"+path, "/:") {
 		return nil
 	}
 	for i := range methods {

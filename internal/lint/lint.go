@@ -87,11 +87,7 @@ func (p *pass) finish() *Report {
 			continue
 		}
 		report.Findings = append(report.Findings, *f)
-		if f.Severity == Error {
-			report.Summary.ErrorCount++
-		} else if f.Severity == Warning {
-			report.Summary.WarningCount++
-		}
 	}
+	report.Summary.ErrorCount, report.Summary.WarningCount = report.count(Error), report.count(Warning)
 	return report
 }

@@ -1,6 +1,7 @@
 package lint
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -160,12 +161,9 @@ func TestMessagesNameWhatToDo(t *testing.T) {
 		start + fetch(`={{ JSON.stringify({a: {b: 1}}) }}`):                                `write "} }"`,
 		start + subject("httpRequest", `{"url":"x","retryOnFail":true,"options":{"a":1}}`): `It belongs at retryOnFail.`,
 	} {
-		var messages string
-		for _, f := range Workflow(build(t, nodes), catalog.Embedded(), Options{}).Errors() {
-			messages += f.Message + "\n"
-		}
-		if !strings.Contains(messages, want) {
-			t.Errorf("want %s in:\n%s", want, messages)
+		found := Workflow(build(t, nodes), catalog.Embedded(), Options{}).Errors()
+		if !slices.ContainsFunc(found, func(f Finding) bool { return strings.Contains(f.Message, want) }) {
+			t.Errorf("want %s in %+v", want, found)
 		}
 	}
 }

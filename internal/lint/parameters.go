@@ -3,7 +3,6 @@ package lint
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"patchbay/internal/catalog"
@@ -37,6 +36,20 @@ func checkParameters(p *pass) {
 		checkIssues(p, n, first)
 		checkSchedule(p, n)
 		checkPromptSource(p, n)
+		doubtFollowOnFixes(n, p.findings[first:])
+	}
+}
+
+// doubtFollowOnFixes lowers the fixes of findings that another mistake in the node may have caused.
+func doubtFollowOnFixes(n *node, findings []*Finding) {
+	wrongVersion := !n.spec.Type.Accepts(n.Version())
+	wrongName := slices.ContainsFunc(findings, func(f *Finding) bool {
+		return f.Severity == Error && (f.rule == unknownParameter || f.rule == invalidOption)
+	})
+	for _, f := range findings {
+		if wrongVersion && f.rule.Family == Parameters || wrongName && f.rule == hiddenParameter {
+			f.Fix, f.repair.confidence = nil, Low
+		}
 	}
 }
 
@@ -74,18 +87,6 @@ func checkIssues(p *pass, n *node, first int) {
 		message := strings.ToUpper(issue.Message[:1]) + issue.Message[1:]
 		p.add(rule, at, "%s.", message).about(issue.Column)
 	}
-}
-
-// follow goes down a path of plain keys and indexes, such as rules.values[0].name.
-func (at place) follow(path string) place {
-	for step := range strings.FieldsFuncSeq(path, func(r rune) bool { return r == '.' || r == '[' }) {
-		if i, err := strconv.Atoi(strings.TrimSuffix(step, "]")); err == nil {
-			at = at.index(i)
-		} else {
-			at = at.key(step)
-		}
-	}
-	return at
 }
 
 // checkLevel checks one object of parameters: the top of a node, a collection or a row.

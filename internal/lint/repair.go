@@ -74,23 +74,23 @@ func (f *Finding) offer(r repair) *Finding {
 }
 
 // fixValue offers to put another value at the finding's own place.
-func (f *Finding) fixValue(kind FixType, confidence Confidence, value *jsontree.Value) *Finding {
-	return f.fixAt(kind, confidence, f.Path, f.At, value)
+func (f *Finding) fixValue(kind FixType, confidence Confidence, value *jsontree.Value) {
+	f.fixAt(kind, confidence, f.Path, f.At, value)
 }
 
 // fixAt offers to change what is at a path of the finding's node.
-func (f *Finding) fixAt(kind FixType, confidence Confidence, path string, before, after *jsontree.Value) *Finding {
-	return f.offer(repair{
+func (f *Finding) fixAt(kind FixType, confidence Confidence, path string, before, after *jsontree.Value) {
+	f.offer(repair{
 		kind: kind, confidence: confidence, field: path, before: before, after: after,
 		operations: []patch.Operation{patch.Set(f.Node, path, after)},
 	})
 }
 
 // fixKey offers to move the value at the finding's place to another path.
-func (f *Finding) fixKey(kind FixType, confidence Confidence, path string) *Finding {
+func (f *Finding) fixKey(kind FixType, confidence Confidence, path string) {
 	move := patch.Set(f.Node, path, f.At)
 	move.Updates.Set(f.Path, jsontree.NewNull())
-	return f.offer(repair{
+	f.offer(repair{
 		kind: kind, confidence: confidence, field: path,
 		before: jsontree.NewString(f.Path), after: jsontree.NewString(path), operations: []patch.Operation{move},
 	})

@@ -1,8 +1,7 @@
 package lint
 
 import (
-	"strings"
-
+	"patchbay/internal/expr"
 	"patchbay/internal/jsontree"
 	"patchbay/internal/workflow"
 )
@@ -37,8 +36,8 @@ func checkSchedule(p *pass, n *node) {
 }
 
 func checkCronValue(p *pass, at place, value *jsontree.Value) {
-	text := strings.TrimPrefix(value.Text(), "=")
-	if strings.Contains(text, "{{") {
+	text, known := expr.Literal(value.Text())
+	if !known {
 		return
 	}
 	if err := checkCron(text); err != nil {

@@ -70,12 +70,12 @@ func checkWebhookPath(p *pass, n *node) {
 func checkResponses(p *pass) {
 	var responders, listeners, waits []int
 	for i, n := range p.nodes {
-		switch nodeType := n.Type(); {
-		case nodeType == workflow.TypeRespondToWebhook:
+		switch n.Type() {
+		case workflow.TypeRespondToWebhook:
 			responders = append(responders, i)
-		case nodeType == workflow.TypeWebhook, nodeType == workflow.TypeFormTrigger, nodeType == workflow.TypeChatTrigger:
+		case workflow.TypeWebhook, workflow.TypeFormTrigger, workflow.TypeChatTrigger:
 			listeners = append(listeners, i)
-		case nodeType == workflow.TypeWait:
+		case workflow.TypeWait:
 			listeners = append(listeners, i)
 			if n.runs && n.spec != nil && n.spec.Parameters().Get("responseMode").Str() == "responseNode" {
 				waits = append(waits, i)

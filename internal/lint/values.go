@@ -173,3 +173,30 @@ func checkCredentialChoice(p *pass, at place, property *catalog.Property) {
 	p.add(invalidOption, at, "%q is not a credential type in the catalog.", name).warning(true).
 		suggest(suggest.Nearest(name, p.catalog.CredentialChoices(property)))
 }
+
+// isBlank reports whether a value holds nothing that could be lost.
+func isBlank(value *jsontree.Value) bool {
+	switch value.Kind() {
+	case jsontree.String:
+		return value.Str() == "" || value.Str() == "="
+	case jsontree.Array:
+		for _, item := range value.Items() {
+			if !isBlank(item) {
+				return false
+			}
+		}
+		return true
+	case jsontree.Object:
+		if value.Get("__rl") != nil {
+			return isBlank(value.Get("value"))
+		}
+		for _, member := range value.Members() {
+			if !isBlank(member.Value) {
+				return false
+			}
+		}
+		return true
+	default:
+		return value.Absent()
+	}
+}

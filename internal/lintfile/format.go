@@ -14,8 +14,21 @@ import (
 	"patchbay/internal/lint"
 )
 
-// Formats write problems, by the name that --format takes.
-var Formats = map[string]func([]Problem) ([]byte, error){"text": asText, "json": asJSON, "sarif": asSARIF}
+// Formats are the names that Format takes.
+var Formats = []string{"text", "json", "sarif"}
+
+// Format writes problems in one of Formats.
+func Format(format string, problems []Problem) ([]byte, error) {
+	var report any = problems
+	switch format {
+	case "text":
+		return asText(problems), nil
+	case "sarif":
+		report = asSARIF(problems)
+	}
+	text, err := jsontree.Marshal(report)
+	return append(text, '\n'), err
+}
 
 // sentence is a problem's message with the node and parameter that it is about.
 func (p Problem) sentence() string {
@@ -29,13 +42,13 @@ func (p Problem) sentence() string {
 	}
 }
 
-func asText(problems []Problem) ([]byte, error) {
+func asText(problems []Problem) []byte {
 	var out []byte
 	for _, p := range problems {
 		line := fmt.Sprintf("%s:%d:%d: %s: %s [%s]", p.File, p.Line, p.Column, p.Level, p.sentence(), p.Code)
 		out = append(append(out, OneLine(line)...), '\n')
 	}
-	return out, nil
+	return out
 }
 
 // OneLine keeps a workflow's text from breaking a line of output or steering the terminal.
@@ -46,11 +59,6 @@ func OneLine(text string) string {
 		}
 		return r
 	}, text)
-}
-
-func asJSON(problems []Problem) ([]byte, error) {
-	text, err := jsontree.Marshal(problems)
-	return append(text, '\n'), err
 }
 
 // The parts of SARIF 2.1.0 that code-scanning services read.
@@ -97,7 +105,7 @@ type (
 	}
 )
 
-func asSARIF(problems []Problem) ([]byte, error) {
+func asSARIF(problems []Problem) sarifLog {
 	run := sarifRun{ColumnKind: "unicodeCodePoints"}
 	driver := &run.Tool.Driver
 	driver.Name, driver.Version = buildinfo.Name, buildinfo.Version
@@ -116,8 +124,7 @@ func asSARIF(problems []Problem) ([]byte, error) {
 		location.Region.Line, location.Region.Column = p.Line, p.Column
 		run.Results = append(run.Results, result)
 	}
-	text, err := jsontree.Marshal(sarifLog{"2.1.0", "https://json.schemastore.org/sarif-2.1.0.json", []sarifRun{run}})
-	return append(text, '\n'), err
+	return sarifLog{"2.1.0", "https://json.schemastore.org/sarif-2.1.0.json", []sarifRun{run}}
 }
 
 func fileURI(path string) string {

@@ -50,15 +50,15 @@ func TestEveryContainer(t *testing.T) {
 
 func TestFormats(t *testing.T) {
 	problems := check(t, sample)
-	text, _ := asText(problems)
+	text, _ := Format("text", problems)
 	if got := string(text); !strings.HasPrefix(got, `a b.json:7:41: error: "Fetch" parameters.url: `) || !strings.HasSuffix(got, " [EXPRESSION_WITHOUT_EQUALS]\n") {
 		t.Errorf("text: %s", got)
 	}
-	text, _ = asJSON(problems)
+	text, _ = Format("json", problems)
 	if row := jsontree.MustParse(string(text)).Index(0); row.Get("line").Int() != 7 || row.Get("severity").Str() != "error" || row.Get("fix").Len() != 1 {
 		t.Errorf("json: %s", text)
 	}
-	text, _ = asSARIF(problems)
+	text, _ = Format("sarif", problems)
 	run := jsontree.MustParse(string(text)).Get("runs").Index(0)
 	location := run.Get("results").Index(0).Get("locations").Index(0).Get("physicalLocation").String()
 	if location != `{"artifactLocation":{"uri":"a%20b.json"},"region":{"startLine":7,"startColumn":41}}` || run.Get("tool", "driver", "rules").Len() != 1 {
