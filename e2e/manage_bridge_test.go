@@ -55,7 +55,7 @@ func manageWant(t *testing.T, reply lab.Reply, pathsAndValues ...string) {
 	}
 }
 
-func manageOpenAICredential(t *testing.T, client *lab.Client, key, service string) string {
+func manageOpenAICredential(client *lab.Client, key, service string) string {
 	return client.OK("n8n_manage_credentials", fmt.Sprintf(`{"action":"create","name":%q,"type":"openAiApi","data":{"apiKey":%q,"url":%q}}`,
 		lab.Unique("model"), key, service+"/v1")).Get("data", "id").Str()
 }
@@ -94,7 +94,7 @@ func TestManageResolvesADropdown(t *testing.T) {
 	var requests atomic.Int32
 	split := manageProxy(t, n, func(http.ResponseWriter, *http.Request) bool { requests.Add(1); return false })
 	client := lab.Connect(t, n.Env("N8N_MCP_BASE_URL="+split)...)
-	credential := manageOpenAICredential(t, client, "dropdown-key", manageOpenAI(t, "dropdown-key", nil))
+	credential := manageOpenAICredential(client, "dropdown-key", manageOpenAI(t, "dropdown-key", nil))
 	lookup := `{"nodeType":"nodes-langchain.lmChatOpenAi","version":1.2,"methodType":"listSearch","credentialType":"openAiApi","credentialId":%q,%s}`
 
 	reply := client.OK("n8n_explore_node_resources", fmt.Sprintf(lookup, credential, `"methodName":"searchModels","filter":"small"`))
@@ -190,7 +190,7 @@ func TestManageOnAnInstanceWithoutAgents(t *testing.T) {
 func manageAgentLife(t *testing.T, client *lab.Client) {
 	const agents = "n8n_manage_agents"
 	prompts := make(chan string, 10)
-	credential := manageOpenAICredential(t, client, "agent-key", manageOpenAI(t, "agent-key", prompts))
+	credential := manageOpenAICredential(client, "agent-key", manageOpenAI(t, "agent-key", prompts))
 	project := client.OK("n8n_list_catalog", `{"kind":"projects"}`).Get("data", "items").Index(0).Get("id").Str()
 	created := client.OK(agents, fmt.Sprintf(`{"action":"create","args":{"projectId":%q,"name":"Greeter"}}`, project))
 	id := created.Get("data", "agent", "id").Str()

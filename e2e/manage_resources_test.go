@@ -124,7 +124,7 @@ func TestManageCredentials(t *testing.T) {
 	const credentials, secret = "n8n_manage_credentials", "marker-secret-4711"
 	n := lab.Shared(t)
 	client := lab.Connect(t, n.Env("LOG_LEVEL=debug")...)
-	id := manageOpenAICredential(t, client, secret, manageOpenAI(t, "another-key", nil))
+	id := manageOpenAICredential(client, secret, manageOpenAI(t, "another-key", nil))
 	var shown []string
 	do := func(action, more string) lab.Reply {
 		reply := client.Call(credentials, fmt.Sprintf(`{"action":%q,"id":%q%s}`, action, id, more))
