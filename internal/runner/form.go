@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 
+	"patchbay/internal/expr"
 	"patchbay/internal/fault"
 	"patchbay/internal/jsontree"
 	"patchbay/internal/suggest"
@@ -44,7 +45,7 @@ func formFields(node workflow.Node) []FormField {
 			field.Key = cmp.Or(name, label)
 		}
 		field.Multiple = field.Type == "checkbox" || stored.Get("multiselect").Bool()
-		field.Default, _ = literal(cmp.Or(stored.Get("defaultValue").Text(), stored.Get("fieldValue").Text()))
+		field.Default, _ = expr.Literal(cmp.Or(stored.Get("defaultValue").Text(), stored.Get("fieldValue").Text()))
 		for _, option := range stored.Get("fieldOptions", "values").Items() {
 			field.Options = append(field.Options, option.Get("option").Text())
 		}

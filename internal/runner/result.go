@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"patchbay/internal/execution"
+	"patchbay/internal/expr"
 	"patchbay/internal/jsontree"
 	"patchbay/internal/workflow"
 )
@@ -94,7 +95,7 @@ func (b rebuilder) fromLastNode(items []*jsontree.Value) (*jsontree.Value, error
 
 // acknowledgement is the answer of a webhook that does not wait for its run.
 func acknowledgement(options *jsontree.Value) (*jsontree.Value, error) {
-	switch text, known := literal(options.Get("responseData").Str()); {
+	switch text, known := expr.Literal(options.Get("responseData").Str()); {
 	case !known:
 		return nil, errResultNotKept
 	case text != "":

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"patchbay/internal/expr"
 	"patchbay/internal/jsontree"
 	"patchbay/internal/workflow"
 )
@@ -115,7 +116,7 @@ func (t *Trigger) describe(workflowID string, graph *workflow.Graph) {
 	}
 	switch t.Kind {
 	case Webhook:
-		t.Methods = methodsOf(parameters)
+		t.Methods = t.Node.WebhookMethods()
 		t.setPath("webhook", workflowID, parameters.Get("path").Str())
 	case Form:
 		t.Fields = formFields(t.Node)
@@ -136,22 +137,6 @@ func (t *Trigger) describe(workflowID string, graph *workflow.Graph) {
 	}
 }
 
-func methodsOf(parameters *jsontree.Value) []string {
-	var methods []string
-	for _, method := range parameters.Get("httpMethod").Items() {
-		methods = append(methods, method.Str())
-	}
-	switch single, _ := literal(parameters.Get("httpMethod").Str()); {
-	case len(methods) > 0:
-		return methods
-	case single != "":
-		return []string{single}
-	case parameters.Get("multipleMethods").Bool():
-		return []string{http.MethodGet, http.MethodPost}
-	}
-	return []string{http.MethodGet}
-}
-
 func chatResponseMode(parameters *jsontree.Value) string {
 	switch mode := parameters.Get("options", "responseMode").Str(); {
 	case mode == "responseNodes":
@@ -165,7 +150,7 @@ func chatResponseMode(parameters *jsontree.Value) string {
 
 // setPath builds the URL's path as n8n registers it.
 func (t *Trigger) setPath(root, workflowID, stored string) {
-	path, known := literal(stored)
+	path, known := expr.Literal(stored)
 	if !known {
 		return
 	}
@@ -182,13 +167,4 @@ func (t *Trigger) setPath(root, workflowID, stored string) {
 		path = id + "/" + path
 	}
 	t.Path = root + "/" + strings.TrimSuffix(path, "/")
-}
-
-// literal returns a parameter's text, unless an expression computes it.
-func literal(value string) (text string, known bool) {
-	text, isExpression := strings.CutPrefix(value, "=")
-	if isExpression && strings.Contains(text, "{{") {
-		return "", false
-	}
-	return text, true
 }
