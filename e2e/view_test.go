@@ -42,7 +42,7 @@ func viewWorkflow(names []string) string {
 		nodes = append(nodes, fmt.Sprintf(`{"name":%s,"type":"n8n-nodes-base.%s","typeVersion":1,"position":[0,0],"parameters":{}}`, jsontree.NewString(name), kind))
 		edges = append(edges, jsontree.NewString(name).String()+`:{"main":[`+strings.Join(outputs, ",")+`]}`)
 	}
-	return `{"name":"<b>Orders</b>","nodes":[`+strings.Join(nodes, ",")+`],"connections":{`+strings.Join(edges, ",")+`}}`
+	return `{"name":"<b>Orders</b>","nodes":[` + strings.Join(nodes, ",") + `],"connections":{` + strings.Join(edges, ",") + `}}`
 }
 
 const viewFailingRun = `{"name":"Order intake","nodes":[

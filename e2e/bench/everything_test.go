@@ -34,13 +34,7 @@ func newFixture(b *testing.B) fixture {
 		runnable := n.Create(b, definition("Items", []string{webhook(path, "lastNode"), node("Items", "code", 2, 1, fmt.Sprintf(
 			`{"jsCode":"return Array.from({ length: %d }, (_, i) => ({ json: { i, text: 'x'.repeat(400) } }));"}`, count*count/9))},
 			inSequence("Request", "Items")))
-		n.Publish(b, runnable)
-		lab.Must(http.Post(n.URL+"/webhook/"+path, "application/json", nil))(b).Body.Close()
-		var run string
-		lab.Eventually(b, "the run is stored", func() bool {
-			run = n.API(b, http.MethodGet, "/executions?status=success&workflowId="+runnable, nil).Get("data").Index(0).Get("id").Text()
-			return run != ""
-		})
+		run := runOnce(b, n, runnable, path, "{}")
 		names = append(names, size+"_JSON", text, size+"_ID", n.Create(b, text), size+"_HOOK", runnable, size+"_RUN", run)
 	}
 	table := n.API(b, http.MethodPost, "/data-tables", `{"name":"Rows","columns":[{"name":"text","type":"string"}]}`).Get("id").Str()
@@ -104,6 +98,21 @@ install cursor`
 
 const resourceURIs = `n8n://workflows/list n8n://workflow/SMALL_ID n8n://workflow/LARGE_ID n8n://workflow/LARGE_ID/active
 n8n://executions/SMALL_HOOK n8n://execution/SMALL_RUN n8n://execution/LARGE_RUN n8n://execution-stats n8n://health n8n://tags`
+
+// runOnce publishes a webhook workflow, calls it directly, and returns the id of the finished execution.
+func runOnce(tb testing.TB, n *lab.N8N, id, path, body string) (execution string) {
+	n.Publish(tb, id)
+	response, err := http.Post(n.URL+"/webhook/"+path, "application/json", strings.NewReader(body))
+	if err != nil {
+		tb.Fatal(err)
+	}
+	defer response.Body.Close()
+	lab.Eventually(tb, "the run is stored", func() bool {
+		execution = n.API(tb, http.MethodGet, "/executions?workflowId="+id, nil).Get("data").Index(0).Get("id").Text()
+		return execution != ""
+	})
+	return execution
+}
 
 const rounds = 7
 

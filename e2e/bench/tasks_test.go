@@ -31,7 +31,7 @@ func BenchmarkTasks(b *testing.B) {
 		}
 		n.Create(b, chain(fmt.Sprint("Sync ", i), 10+i%30, host))
 	}
-	tableHeader("Task", "n8n-mcp", "Patchbay", "Share of the bytes")
+	tableHeader("Task", "n8n-mcp, bytes in calls", "Patchbay", "Share of the bytes")
 	for _, task := range []struct {
 		name string
 		do   func(job)
@@ -47,7 +47,7 @@ func BenchmarkTasks(b *testing.B) {
 			c := s.stdio(b, n.Env()...)
 			task.do(job{c, n, i == 1})
 			read[i] = float64(c.bytesRead)
-			cells = append(cells, fmt.Sprintf("%d calls, %s", c.calls, figure(read[i]/1000, " KB")))
+			cells = append(cells, fmt.Sprintf("%s in %d", figure(read[i]/1000, " KB"), c.calls))
 		}
 		tableRow(task.name, cells[0], cells[1], figure(100*read[1]/read[0], "%"))
 	}
@@ -155,12 +155,8 @@ func (j job) fixFailedRun() {
 		node("Customer", "code", 2, 1, `{"jsCode":"return [{ json: $input.first().json.body }];"}`),
 		node("Normalize", "code", 2, 2, `{"mode":"runOnceForEachItem","jsCode":"return { email: $json.emial.toLowerCase() };"}`),
 	}, inSequence("Request", "Customer", "Normalize")))
-	j.n8n.Publish(j.tb, id)
 	const signUp = `{"name":"Ada","email":"ADA@example.com"}`
-	lab.Must(http.Post(j.n8n.URL+"/webhook/"+path, "application/json", strings.NewReader(signUp)))(j.tb).Body.Close()
-	lab.Eventually(j.tb, "the failure is stored", func() bool {
-		return j.n8n.API(j.tb, http.MethodGet, "/executions?status=error&workflowId="+id, nil).Get("data").Len() > 0
-	})
+	runOnce(j.tb, j.n8n, id, path, signUp)
 
 	failed := j.call("n8n_executions", `{"action":"list","status":"error","limit":1,"workflowId":"`+id+`"}`).Get("data", "executions").Index(0)
 	diagnosis := j.call("n8n_executions", `{"action":"get","mode":"error","id":`+failed.Get("id").String()+`}`).text

@@ -25,11 +25,11 @@ func TestRoundTripLosesNothing(t *testing.T) {
 
 func TestTheLastOfTwoEqualKeysWins(t *testing.T) {
 	for _, between := range []int{0, 100} {
-		text := `{"a":1`
+		text := []byte(`{"a":1`)
 		for i := range between {
-			text += fmt.Sprintf(`,"k%d":0`, i)
+			text = fmt.Appendf(text, `,"k%d":0`, i)
 		}
-		if v := MustParse(text + `,"a":2}`); v.Len() != between+1 || v.Members()[0].Value.Int() != 2 {
+		if v := MustParse(string(text) + `,"a":2}`); v.Len() != between+1 || v.Members()[0].Value.Int() != 2 {
 			t.Errorf("got %s", v)
 		}
 	}

@@ -112,7 +112,9 @@ func BenchmarkStdio(b *testing.B) {
 	serverIn, clientOut := io.Pipe()
 	clientIn, serverOut := io.Pipe()
 	defer clientOut.Close()
-	go func() { _ = serverFor(b, &config.Config{MaxMessage: 1 << 20}).ServeStdio(b.Context(), serverIn, serverOut) }()
+	go func() {
+		_ = serverFor(b, &config.Config{MaxMessage: 1 << 20}).ServeStdio(b.Context(), serverIn, serverOut)
+	}()
 	answers := bufio.NewReaderSize(clientIn, 1<<16)
 	exchange := func(lines string) {
 		_, _ = io.WriteString(clientOut, lines)

@@ -43,7 +43,7 @@ func (p *Policy) Check(t *Tool, operation string) error {
 		return fault.New(fault.ToolDisabled, "%s is disabled %s", t.Name, reason).
 			WithStatus(403).WithHint(askOperator).With(refusal{Tool: t.Name})
 	}
-	op, _ := t.operation(operation)
+	op := t.operation(operation)
 	reason := p.operationRefusal(t, op)
 	if reason == "" {
 		return nil
@@ -128,8 +128,7 @@ func (p *Policy) operationRefusal(t *Tool, op Operation) string {
 func (p *Policy) needRefusal(t *Tool, need string) string {
 	refused := false
 	if name, operation, _ := strings.Cut(need, ":"); name == t.Name { // Check would come back here
-		op, _ := t.operation(operation)
-		refused = p.operationRefusal(t, op) != ""
+		refused = p.operationRefusal(t, t.operation(operation)) != ""
 	} else if need != "" {
 		refused = p.CheckName(need) != nil
 	}

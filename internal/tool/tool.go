@@ -149,12 +149,12 @@ func (t *Tool) selectorValues() []string {
 	return names
 }
 
-func (t *Tool) operation(name string) (Operation, bool) {
-	i := slices.IndexFunc(t.Operations, func(op Operation) bool { return op.Name == name })
-	if i < 0 {
-		return Operation{}, false
+// operation returns the zero Operation for a name that the tool lacks.
+func (t *Tool) operation(name string) Operation {
+	if i := slices.IndexFunc(t.Operations, func(op Operation) bool { return op.Name == name }); i >= 0 {
+		return t.Operations[i]
 	}
-	return t.Operations[i], true
+	return Operation{}
 }
 
 // Set is a list of tools in the order in which they are advertised.

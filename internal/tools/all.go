@@ -11,7 +11,7 @@ import (
 
 // All returns the built-in tools, in the order in which they are advertised.
 func All() tool.Set {
-	return slices.DeleteFunc(tool.Set{
+	return tool.Set{
 		documentationTool(),
 		searchNodesTool(),
 		getNodeTool(),
@@ -41,7 +41,7 @@ func All() tool.Set {
 		manageAgentsTool(),
 		listCatalogTool(),
 		runTool(),
-	}, func(t *tool.Tool) bool { return t == nil })
+	}
 }
 
 // Resources returns the resources, in the order in which a URI is matched against them.

@@ -2,6 +2,7 @@ package workflow
 
 import (
 	"cmp"
+	"slices"
 
 	"patchbay/internal/jsontree"
 )
@@ -55,8 +56,8 @@ type Graph struct {
 func (w *Workflow) Graph() *Graph {
 	g := &Graph{Nodes: w.Nodes(), Edges: w.Edges()}
 	g.index = make(map[string]int, len(g.Nodes))
-	for i := len(g.Nodes) - 1; i >= 0; i-- {
-		g.index[g.Nodes[i].Name()] = i
+	for i, node := range slices.Backward(g.Nodes) {
+		g.index[node.Name()] = i
 	}
 	g.in, g.out = make([][]Edge, len(g.Nodes)), make([][]Edge, len(g.Nodes))
 	for _, edge := range g.Edges {
@@ -110,7 +111,7 @@ func (g *Graph) Downstream(names ...string) []Node {
 	for _, name := range names {
 		visit(name)
 	}
-	for next := 0; next < len(found); next++ {
+	for next := 0; next < len(found); next++ { //nolint:intrange // found grows
 		for _, edge := range g.Out(found[next].Name()) {
 			if edge.Type == Main {
 				visit(edge.To)
