@@ -119,10 +119,11 @@ func isUnseen(outcome *runner.Outcome, err error) bool {
 	return err == nil && outcome.Lost || fault.Is(err, n8n.CodeNoResponse) && !neverStarted(err)
 }
 
-// mayYetShow looks once more before a run is given up for good: while n8n starts, it answers 404 to everything.
+// mayYetShow looks once more before a run is given up for good: while n8n starts, it answers 404
+// to everything, and the run of a key that was revoked waits for the next key.
 func (g *Gateway) mayYetShow(ctx context.Context, handle runner.Handle) bool {
 	if _, err := g.Client.ListExecutions(ctx, n8n.ExecutionFilter{WorkflowID: handle.WorkflowID}, n8n.PageRequest{Limit: 1}); err != nil {
-		return fault.Status(err) != http.StatusUnauthorized && fault.Status(err) != http.StatusForbidden
+		return fault.Status(err) != http.StatusForbidden
 	}
 	if handle.ExecutionID != "" {
 		_, err := g.Client.GetExecution(ctx, handle.ExecutionID)

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
 	"strings"
 	"time"
 
@@ -45,8 +43,9 @@ func (g *Gateway) Call(ctx context.Context, t *Tool, call Call) (*Report, error)
 	if err != nil {
 		return nil, err
 	}
-	until := time.Now().Add(hop.Within(wait))
-	run, earlier, err := g.admit(ctx, t, until, func() (*tracked, store.Admission, error) { return g.prepare(ctx, t, call, hop) })
+	wait = hop.Within(wait)
+	until := time.Now().Add(wait)
+	run, earlier, err := g.admit(ctx, t, wait, func() (*tracked, store.Admission, error) { return g.prepare(ctx, t, call, hop) })
 	switch {
 	case err != nil:
 		return nil, err
@@ -105,7 +104,7 @@ func (g *Gateway) prepare(ctx context.Context, t *Tool, call Call, hop trace.Con
 	}
 	return run, store.Admission{
 		Run: store.Run{
-			ID: run.id, Tenant: g.tenant, WorkflowID: t.WorkflowID, Tool: t.Name, CorrelationID: hop.CorrelationID, TraceID: hop.TraceID,
+			ID: run.id, Owner: g.own, WorkflowID: t.WorkflowID, Tool: t.Name, CorrelationID: hop.CorrelationID, TraceID: hop.TraceID,
 			ArgumentsHash: call.fingerprint(), Handle: run.storedMemo(), CallbackURL: call.Controls.CallbackURL,
 		},
 		IdempotencyKey: call.Controls.IdempotencyKey, Concurrency: cmp.Or(block.Concurrency, defaultConcurrency),
@@ -120,8 +119,7 @@ func (call Call) fingerprint() string {
 	}
 	text := jsontext.Value(call.Input.AppendJSON(nil))
 	_ = text.Format(jsontext.ReorderRawObjects(true), jsontext.AllowInvalidUTF8(true)) // on failure it stays as it came
-	sum := sha256.Sum256(text)
-	return hex.EncodeToString(sum[:])
+	return digest(string(text))
 }
 
 // replay answers a call with the run that its idempotency key has already started.
@@ -129,6 +127,10 @@ func (g *Gateway) replay(ctx context.Context, earlier *store.Run, call Call, wai
 	if earlier.ArgumentsHash != call.fingerprint() {
 		return nil, fault.New(IdempotencyConflict, "this idempotency_key was used with other arguments, for %s", earlier.ID).
 			WithHint("Nothing ran. Use a new key for a new request, or repeat the same arguments for the earlier result.")
+	}
+	if mayRead, err := g.mayRead(ctx, earlier); !mayRead {
+		return nil, cmp.Or[error](err, fault.New(IdempotencyConflict, "this idempotency_key was used with another API key, whose runs this one may not read").
+			WithHint("Nothing ran. Give the key the scope execution:list for the earlier result."))
 	}
 	report, err := g.await(ctx, earlier, wait, call.Progress)
 	if err == nil {

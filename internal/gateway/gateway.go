@@ -6,8 +6,6 @@ package gateway
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"log/slog"
 	"runtime/debug"
 	"sync"
@@ -39,13 +37,15 @@ type Deps struct {
 	Store  *store.Store
 	// Reserved are the names of the built-in tools.
 	Reserved []string
+	// Operator is set for the instance of the environment, and not for one that a caller names.
+	Operator bool
 }
 
 // Gateway serves the workflow tools of one tenant. It is safe for concurrent use.
 type Gateway struct {
 	Deps
-	// tenant includes the key, because two keys of one instance may see different workflows.
-	tenant   string
+	own      store.Owner
+	access   atomic.Pointer[access]
 	registry registry
 
 	life context.Context // ends with Close
@@ -59,8 +59,7 @@ type Gateway struct {
 
 // New returns a gateway. It does no I/O and starts nothing.
 func New(deps Deps) *Gateway {
-	key := sha256.Sum256([]byte(deps.Client.BaseURL() + "\n" + deps.Config.N8N.APIKey))
-	g := &Gateway{Deps: deps, tenant: hex.EncodeToString(key[:16]), wake: make(chan struct{}, 1)}
+	g := &Gateway{Deps: deps, own: ownerOf(deps), wake: make(chan struct{}, 1)}
 	g.life, g.stop = context.WithCancel(context.Background())
 	g.registry.init(deps)
 	return g

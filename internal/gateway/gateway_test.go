@@ -9,12 +9,14 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"patchbay/internal/bridge"
 	"patchbay/internal/config"
 	"patchbay/internal/contract"
 	"patchbay/internal/fault"
 	"patchbay/internal/jsontree"
+	"patchbay/internal/n8n"
 	"patchbay/internal/n8n/n8ntest"
 	"patchbay/internal/runner"
 	"patchbay/internal/store"
@@ -34,7 +36,15 @@ func newFixture(tb testing.TB) *fixture {
 }
 
 func (f *fixture) gateway() *Gateway {
-	cfg, client := &config.Config{Expose: "available"}, f.Client(f.tb)
+	return f.gatewayWith(n8n.Options{URL: f.URL, APIKey: n8ntest.Key})
+}
+
+func (f *fixture) gatewayWith(options n8n.Options) *Gateway {
+	cfg := &config.Config{Expose: "available", N8N: config.N8N{APIKey: options.APIKey}}
+	client, err := n8n.New(options)
+	if err != nil {
+		f.tb.Fatal(err)
+	}
 	g := New(Deps{Config: cfg, Client: client, Store: f.store, Runner: runner.New(runner.Deps{Client: client, Config: cfg, Bridge: bridge.New(bridge.Options{})})})
 	f.tb.Cleanup(g.Close)
 	return g
@@ -110,7 +120,16 @@ func TestFinalAnswerNeedsNoLookUp(t *testing.T) {
 	f := newFixture(t)
 	f.expose("quick", answersAtEnd)
 	f.Handle("POST /webhook/quick", answerOK)
-	report, err := f.call(f.gateway(), "quick", contract.Controls{})
+	g := f.gateway()
+	if _, err := g.State(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	before := len(f.Requests())
+	report, err := f.call(g, "quick", contract.Controls{})
+	polled := func(request string) bool { return strings.HasPrefix(request, "GET /api/v1/workflows?") }
+	if sent := slices.DeleteFunc(f.Requests()[before:], polled); !slices.Equal(sent, []string{"POST /webhook/quick"}) {
+		t.Errorf("the call sent %q", sent)
+	}
 	if err != nil || report.Status != runner.Success || report.Result.String() != `{"ok":true}` || report.ExecutionID != "" {
 		t.Errorf("got %+v, %v", report, err)
 	}
@@ -144,6 +163,15 @@ func TestBurstWaitsForSlots(t *testing.T) {
 	calls.Wait()
 }
 
+func TestNoCallWaitsForTheSlotOfARunThatTimesOut(t *testing.T) {
+	for age, want := range map[time.Duration]bool{time.Minute: true, time.Hour: false} {
+		queue := slotQueue{wait: time.Hour, began: time.Now()}
+		if got := queue.rest(t.Context(), store.Verdict{NewestRun: 1, OldestAge: age}, time.Millisecond); got != want {
+			t.Errorf("beside a run that is %v old, it tries again: %v", age, got)
+		}
+	}
+}
+
 func TestKeyIsFreeAgainIfNothingRan(t *testing.T) {
 	f := newFixture(t)
 	f.expose("late", answersAtEnd)
@@ -171,7 +199,7 @@ func TestRunIsNotGivenUpWhileN8NStarts(t *testing.T) {
 	f := newFixture(t)
 	g := f.gateway()
 	run := &tracked{Run: g.Runner.Resume(runner.Handle{WorkflowID: "w", ExecutionID: "99"})}
-	if _, err := f.store.AdmitRun(t.Context(), store.Admission{Concurrency: 1, Run: store.Run{ID: "r", Tenant: g.tenant, Handle: run.storedMemo()}}); err != nil {
+	if _, err := f.store.AdmitRun(t.Context(), store.Admission{Concurrency: 1, Run: store.Run{ID: "r", Owner: g.own, Handle: run.storedMemo()}}); err != nil {
 		t.Fatal(err)
 	}
 	var started atomic.Bool

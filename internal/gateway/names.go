@@ -26,7 +26,7 @@ func (g *Gateway) nameOffers(ctx context.Context, offers []*offer) (map[string]s
 	names, _ := assignNames(claims, map[string]string{}, g.Reserved, nil)
 	var rivals []string
 	assign := func(gone []string) error {
-		return g.Store.UpdateToolNames(ctx, g.tenant, func(owners map[string]string) {
+		return g.Store.UpdateToolNames(ctx, g.namesKey(), func(owners map[string]string) {
 			names, rivals = assignNames(claims, owners, g.Reserved, gone)
 		})
 	}

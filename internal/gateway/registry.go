@@ -127,9 +127,6 @@ func (g *Gateway) List(ctx context.Context) []Listing {
 	return state.Listings()
 }
 
-// listKey tells apart the lists of processes that share a store and not their settings.
-func (g *Gateway) listKey() string { return g.tenant + " " + g.Config.Expose }
-
 // Listings returns the tools as they are advertised.
 func (s *State) Listings() []Listing {
 	if s == nil {

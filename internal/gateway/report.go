@@ -69,7 +69,7 @@ func (g *Gateway) finish(run *tracked, report *Report, freeKey bool) *Report {
 	if err != nil || first {
 		return report
 	}
-	stored, err := g.Store.Run(ctx, g.tenant, run.id)
+	stored, err := g.Store.Run(ctx, g.own.Tenant, run.id)
 	if err != nil || stored == nil || run.startedHere() && report.Status == runner.Success { // the starter has seen the real answer
 		return report
 	}

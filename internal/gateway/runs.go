@@ -20,9 +20,13 @@ type Visible func(tool string) bool
 
 func (g *Gateway) storedRun(ctx context.Context, id string, visible Visible) (run *store.Run, err error) {
 	if trace.IsLabel(id) {
-		run, err = g.Store.Run(ctx, g.tenant, id)
+		run, err = g.Store.Run(ctx, g.own.Tenant, id)
 	}
-	if err == nil && (run == nil || !visible(run.Tool)) {
+	found := run != nil && visible(run.Tool)
+	if found {
+		found, err = g.mayRead(ctx, run)
+	}
+	if err == nil && !found {
 		return nil, fault.New(fault.NotFound, "there is no run %q", jsontree.Clip(id, 80)).
 			WithHint("Pass the runId of a workflow tool's reply. Runs are kept for %d days after their end.", keepRuns/(24*time.Hour))
 	}
@@ -98,8 +102,9 @@ func (g *Gateway) Runs(ctx context.Context, filter RunFilter, visible Visible) (
 	if filter.Before == 0 {
 		filter.Before = math.MaxInt64
 	}
-	g.settle(ctx)
-	stored, err := g.Store.ListRuns(ctx, g.tenant, filter.CorrelationID, filter.Before, filter.Limit+1)
+	owner := g.reach(ctx)
+	g.settle(ctx, owner)
+	stored, err := g.Store.ListRuns(ctx, owner, filter.CorrelationID, filter.Before, filter.Limit+1)
 	if len(stored) > filter.Limit {
 		stored = stored[:filter.Limit]
 		next = stored[len(stored)-1].Seq

@@ -2,8 +2,10 @@ package gateway
 
 import (
 	"context"
+	"net/http"
 	"time"
 
+	"patchbay/internal/fault"
 	"patchbay/internal/store"
 )
 
@@ -27,21 +29,17 @@ func (g *Gateway) sweepSoon() {
 }
 
 // sweep attends to the runs that no process follows, and sends callbacks. After
-// Close it goes on until nothing is unfinished: a tenant's key is kept nowhere else.
+// Close it goes on while the key has work and is valid: a tenant's key is kept nowhere else.
 func (g *Gateway) sweep() {
 	ctx := context.Background()
-	for {
+	for g.life.Err() == nil || g.hasUnfinished(ctx, g.own) && fault.Status(g.checkAccess(ctx)) != http.StatusUnauthorized {
 		pause := idleSweep
-		unfinished, err := g.Store.HasUnfinishedRuns(ctx, g.tenant)
-		if unfinished {
+		if g.hasUnfinished(ctx, store.Owner{Tenant: g.own.Tenant}) {
 			pause = busySweep
-			if g.attendToDue(ctx) == parallelReads {
+			if g.attendToDue(ctx, g.reach(ctx)) == parallelReads {
 				continue
 			}
-		} else if g.life.Err() != nil {
-			return
 		}
-		logFailure("unfinished runs could not be read", err)
 		select {
 		case <-g.wake:
 		case <-time.After(pause):
@@ -49,18 +47,24 @@ func (g *Gateway) sweep() {
 	}
 }
 
+func (g *Gateway) hasUnfinished(ctx context.Context, owner store.Owner) bool {
+	unfinished, err := g.Store.HasUnfinishedRuns(ctx, owner)
+	logFailure("unfinished runs could not be read", err)
+	return unfinished
+}
+
 // settle brings the store up to date with the runs that no process follows, for a short while.
-func (g *Gateway) settle(ctx context.Context) {
+func (g *Gateway) settle(ctx context.Context, owner store.Owner) {
 	ctx, cancel := context.WithTimeout(ctx, lookGrace)
 	defer cancel()
 	for more := true; more && ctx.Err() == nil; {
-		more = g.attendToDue(ctx) == parallelReads
+		more = g.attendToDue(ctx, owner) == parallelReads
 	}
 }
 
 // attendToDue takes a few due runs, and returns how many.
-func (g *Gateway) attendToDue(ctx context.Context) int {
-	due, err := g.Store.ClaimDueRuns(ctx, g.tenant, sweepLease, parallelReads)
+func (g *Gateway) attendToDue(ctx context.Context, owner store.Owner) int {
+	due, err := g.Store.ClaimDueRuns(ctx, owner, sweepLease, parallelReads)
 	logFailure("due runs could not be read", err)
 	inParallel(due, func(i int) {
 		if run := &due[i]; run.Status == store.RunPending {

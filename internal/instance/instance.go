@@ -27,7 +27,7 @@ type Options struct {
 	// Config.N8N names the instance. For a caller's own, use Config.ForTenant.
 	Config *config.Config
 	Store  *store.Store
-	// Transport carries every request to the instance. Nil trusts its address.
+	// Transport carries every request to the instance. Nil is for the operator's own, whose address is trusted.
 	Transport http.RoundTripper
 	// Templates holds only the operator's data, so tenants can share one. Nil makes one.
 	Templates *templates.Source
@@ -59,7 +59,8 @@ func New(opts Options) *Instance {
 	if i.Templates == nil {
 		i.Templates = templates.New(templates.OptionsOf(cfg))
 	}
-	if opts.Transport == nil {
+	operator := opts.Transport == nil
+	if operator {
 		opts.Transport = trustedTransport(cfg.ExtraCAFile)
 	}
 	i.API, i.problem = n8n.New(n8n.Options{
@@ -75,7 +76,7 @@ func New(opts Options) *Instance {
 	})
 	i.Inventory = inventory.New(i.API)
 	i.Runner = runner.New(runner.Deps{Client: i.API, Bridge: i.Bridge, Config: cfg})
-	i.Gateway = gateway.New(gateway.Deps{Config: cfg, Client: i.API, Runner: i.Runner, Store: i.Store, Reserved: opts.Reserved})
+	i.Gateway = gateway.New(gateway.Deps{Config: cfg, Client: i.API, Runner: i.Runner, Store: i.Store, Reserved: opts.Reserved, Operator: operator})
 	i.Editor = editor.New(editor.Deps{
 		Client: i.API, Store: i.Store, Catalog: i.Catalog, Retention: cfg.Retention,
 		Listening: i.Runner.Listening, OnWrite: i.written,

@@ -31,7 +31,10 @@ type Verdict struct {
 	Earlier    *Run // the run that has the same idempotency key
 	Limit      Limit
 	RetryAfter time.Duration // unknown, and so 0, for LimitConcurrency
-	NewestRun  int64         // with LimitConcurrency: it changes whenever a slot is taken
+
+	// With LimitConcurrency, of the runs that hold the slots:
+	NewestRun int64 // it changes whenever a slot is taken
+	OldestAge time.Duration
 }
 
 // AdmitRun checks the key and the limits and records the run, as one step across all processes.
@@ -43,10 +46,10 @@ func (s *Store) AdmitRun(ctx context.Context, a Admission) (verdict Verdict, err
 				return err
 			}
 			r := a.Run
-			_, err = tx.ExecContext(ctx, `INSERT INTO runs (id, tenant, workflow_id, tool, correlation_id, trace_id, idempotency_key,
+			_, err = tx.ExecContext(ctx, `INSERT INTO runs (id, tenant, key_digest, workflow_id, tool, correlation_id, trace_id, idempotency_key,
 					arguments_hash, created_at, status, holds_slot, handle, callback_url, due_at)
-				VALUES ($1, $2, $3, $4, $5, $6, NULLIF($7, ''), $8, $9, $10, TRUE, $11, $12, $13)`,
-				r.ID, r.Tenant, r.WorkflowID, r.Tool, r.CorrelationID, r.TraceID, a.IdempotencyKey,
+				VALUES ($1, $2, $3, $4, $5, $6, $7, NULLIF($8, ''), $9, $10, $11, TRUE, $12, $13, $14)`,
+				r.ID, r.Tenant, r.KeyDigest, r.WorkflowID, r.Tool, r.CorrelationID, r.TraceID, a.IdempotencyKey,
 				r.ArgumentsHash, now, RunPending, r.Handle, r.CallbackURL, now+a.Lease.Milliseconds())
 			return err
 		})
@@ -64,14 +67,14 @@ func (a Admission) judge(ctx context.Context, tx *sql.Tx, clock string) (now int
 			return 0, v, err
 		}
 	}
-	var pauseEnd, oldestInRate, newest int64
+	var pauseEnd, oldestInRate, newest, oldestInSlot int64
 	var slots int
 	err = tx.QueryRowContext(ctx, `SELECT `+clock+`,
 			COALESCE((SELECT ends_at FROM run_pauses WHERE `+ofWorkflow+`), 0),
 			COALESCE((SELECT created_at FROM runs WHERE `+ofWorkflow+` ORDER BY created_at DESC LIMIT 1 OFFSET $3), 0),
-			COUNT(*), COALESCE(MAX(seq), 0)
+			COUNT(*), COALESCE(MAX(seq), 0), COALESCE(MIN(created_at), 0)
 		FROM runs WHERE `+ofWorkflow+` AND holds_slot`,
-		tenant, workflowID, max(0, a.Rate-1)).Scan(&now, &pauseEnd, &oldestInRate, &slots, &newest)
+		tenant, workflowID, max(0, a.Rate-1)).Scan(&now, &pauseEnd, &oldestInRate, &slots, &newest, &oldestInSlot)
 	until := func(end int64) time.Duration { return time.Duration(end-now) * time.Millisecond }
 	switch rateEnd := oldestInRate + a.Window.Milliseconds(); {
 	case pauseEnd > now:
@@ -79,7 +82,7 @@ func (a Admission) judge(ctx context.Context, tx *sql.Tx, clock string) (now int
 	case a.Rate > 0 && rateEnd > now:
 		v = Verdict{Limit: LimitRate, RetryAfter: until(rateEnd)}
 	case slots >= a.Concurrency:
-		v = Verdict{Limit: LimitConcurrency, NewestRun: newest}
+		v = Verdict{Limit: LimitConcurrency, NewestRun: newest, OldestAge: -until(oldestInSlot)}
 	}
 	return now, v, err
 }

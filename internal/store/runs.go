@@ -8,14 +8,21 @@ import (
 // RunPending is the status of a run that has no outcome yet. The others are the caller's own.
 const RunPending = "pending"
 
+// Owner selects runs of one tenant: those that one key started, or all if KeyDigest is empty.
+type Owner struct {
+	Tenant, KeyDigest string
+}
+
+const ofOwner = `tenant = $1 AND (key_digest = $2 OR $2 = '')`
+
 // Run is one call of a workflow tool.
 //
 // A run is due when it is pending or its callback is unsent, and no process has
 // promised to attend to it. [Store.ClaimDueRuns] hands it to one of them.
 type Run struct {
+	Owner
 	Seq           int64 // counts up, for paging
 	ID            string
-	Tenant        string
 	WorkflowID    string
 	Tool          string
 	CorrelationID string
@@ -32,13 +39,13 @@ type Run struct {
 }
 
 const (
-	runSummaryColumns = `seq, id, tenant, workflow_id, tool, correlation_id, trace_id, arguments_hash, created_at,
+	runSummaryColumns = `seq, id, tenant, key_digest, workflow_id, tool, correlation_id, trace_id, arguments_hash, created_at,
 		status, execution_id, callback_url, callback_state, callback_tries, handle`
 	runColumns = runSummaryColumns + `, outcome`
 )
 
 func runSummaryFields(r *Run) []any {
-	return []any{&r.Seq, &r.ID, &r.Tenant, &r.WorkflowID, &r.Tool, &r.CorrelationID, &r.TraceID, &r.ArgumentsHash, &r.CreatedAt,
+	return []any{&r.Seq, &r.ID, &r.Tenant, &r.KeyDigest, &r.WorkflowID, &r.Tool, &r.CorrelationID, &r.TraceID, &r.ArgumentsHash, &r.CreatedAt,
 		&r.Status, &r.ExecutionID, &r.CallbackURL, &r.CallbackState, &r.CallbackTries, &r.Handle}
 }
 
@@ -52,7 +59,7 @@ func findRun(ctx context.Context, q querier, where string, args ...any) (*Run, e
 	return &runs[0], err
 }
 
-// Run returns a tenant's run, or nil.
+// Run returns a tenant's run, whichever key started it, or nil.
 func (s *Store) Run(ctx context.Context, tenant, id string) (run *Run, err error) {
 	err = s.use(ctx, func(db *database) error {
 		run, err = findRun(ctx, db.relaxed, `id = $1 AND tenant = $2`, id, tenant)
@@ -61,38 +68,38 @@ func (s *Store) Run(ctx context.Context, tenant, id string) (run *Run, err error
 	return run, err
 }
 
-// ListRuns returns a tenant's runs with a Seq below before, newest first. An empty correlationID matches all.
-func (s *Store) ListRuns(ctx context.Context, tenant, correlationID string, before int64, limit int) (runs []Run, err error) {
-	where, args := `tenant = $1 AND seq < $2`, []any{tenant, before, limit}
+// ListRuns returns an owner's runs with a Seq below before, newest first. An empty correlationID matches all.
+func (s *Store) ListRuns(ctx context.Context, owner Owner, correlationID string, before int64, limit int) (runs []Run, err error) {
+	where, args := ofOwner+` AND seq < $3`, []any{owner.Tenant, owner.KeyDigest, before, limit}
 	if correlationID != "" {
-		where, args = where+` AND correlation_id = $4`, append(args, correlationID)
+		where, args = where+` AND correlation_id = $5`, append(args, correlationID)
 	}
 	err = s.use(ctx, func(db *database) error {
 		runs, err = queryAll(ctx, db.relaxed, runSummaryFields,
-			`SELECT `+runSummaryColumns+` FROM runs WHERE `+where+` ORDER BY seq DESC LIMIT $3`, args...)
+			`SELECT `+runSummaryColumns+` FROM runs WHERE `+where+` ORDER BY seq DESC LIMIT $4`, args...)
 		return err
 	})
 	return runs, err
 }
 
-// ClaimDueRuns returns up to limit due runs of a tenant, which are then not due for the lease.
-func (s *Store) ClaimDueRuns(ctx context.Context, tenant string, lease time.Duration, limit int) (runs []Run, err error) {
+// ClaimDueRuns returns up to limit due runs of an owner, which are then not due for the lease.
+func (s *Store) ClaimDueRuns(ctx context.Context, owner Owner, lease time.Duration, limit int) (runs []Run, err error) {
 	err = s.use(ctx, func(db *database) error {
 		// The outer test of due_at is what makes one of two racing replicas lose.
-		runs, err = queryAll(ctx, db.relaxed, runFields, `UPDATE runs SET due_at = `+db.now+` + $2
+		runs, err = queryAll(ctx, db.relaxed, runFields, `UPDATE runs SET due_at = `+db.now+` + $3
 			WHERE due_at <= `+db.now+` AND seq IN (
-				SELECT seq FROM runs WHERE tenant = $1 AND due_at <= `+db.now+` ORDER BY due_at LIMIT $3)
-			RETURNING `+runColumns, tenant, lease.Milliseconds(), limit)
+				SELECT seq FROM runs WHERE `+ofOwner+` AND due_at <= `+db.now+` ORDER BY due_at LIMIT $4)
+			RETURNING `+runColumns, owner.Tenant, owner.KeyDigest, lease.Milliseconds(), limit)
 		return err
 	})
 	return runs, err
 }
 
-// HasUnfinishedRuns reports whether any run of a tenant is due or will be.
-func (s *Store) HasUnfinishedRuns(ctx context.Context, tenant string) (found bool, err error) {
+// HasUnfinishedRuns reports whether any run of an owner is due or will be.
+func (s *Store) HasUnfinishedRuns(ctx context.Context, owner Owner) (found bool, err error) {
 	err = s.use(ctx, func(db *database) error {
 		return db.relaxed.QueryRowContext(ctx,
-			`SELECT EXISTS (SELECT 1 FROM runs WHERE tenant = $1 AND due_at IS NOT NULL)`, tenant).Scan(&found)
+			`SELECT EXISTS (SELECT 1 FROM runs WHERE `+ofOwner+` AND due_at IS NOT NULL)`, owner.Tenant, owner.KeyDigest).Scan(&found)
 	})
 	return found, err
 }

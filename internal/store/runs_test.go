@@ -11,7 +11,7 @@ import (
 
 func admission(tenant string) Admission {
 	return Admission{
-		Run:         Run{ID: rand.Text(), Tenant: tenant, WorkflowID: "w", Tool: "tool", CorrelationID: "c", Handle: []byte("{}")},
+		Run:         Run{ID: rand.Text(), Owner: Owner{tenant, "key"}, WorkflowID: "w", Tool: "tool", CorrelationID: "c", Handle: []byte("{}")},
 		Concurrency: 100, Lease: time.Hour,
 	}
 }
@@ -86,7 +86,7 @@ func TestRunFinishesOnceAndFreesItsSlot(t *testing.T) {
 		if verdict := mustAdmit(t, s, second); verdict != (Verdict{}) {
 			t.Errorf("key and slot should be free: %+v", verdict)
 		}
-		if runs, err := s.ListRuns(t.Context(), "a", "c", math.MaxInt64, 5); err != nil || len(runs) != 2 || runs[0].ID != second.Run.ID {
+		if runs, err := s.ListRuns(t.Context(), Owner{Tenant: "a"}, "c", math.MaxInt64, 5); err != nil || len(runs) != 2 || runs[0].ID != second.Run.ID {
 			t.Errorf("listed %+v, %v", runs, err)
 		}
 		if err := s.PruneRuns(t.Context(), -time.Minute); err != nil || countRows(t, s, "runs") != 1 {
@@ -126,15 +126,15 @@ func TestRunPauseSaysWhenToRetry(t *testing.T) {
 
 func TestRunIsDueUntilItsCallbackIsSent(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, s *Store) {
+		a := admission("a")
+		a.Run.CallbackURL = "http://127.0.0.1/done"
 		expectDue := func(when string, want int, err error) {
 			t.Helper()
-			runs, claimErr := s.ClaimDueRuns(t.Context(), "a", time.Hour, 10)
+			runs, claimErr := s.ClaimDueRuns(t.Context(), a.Run.Owner, time.Hour, 10)
 			if err != nil || claimErr != nil || len(runs) != want {
 				t.Fatalf("%s: %d due, want %d (%v, %v)", when, len(runs), want, err, claimErr)
 			}
 		}
-		a := admission("a")
-		a.Run.CallbackURL = "http://127.0.0.1/done"
 		mustAdmit(t, s, a)
 		expectDue("under its lease", 0, nil)
 		expectDue("after its lease", 1, s.UpdateRun(t.Context(), a.Run.ID, Progress{DueIn: -time.Second}))
@@ -142,7 +142,7 @@ func TestRunIsDueUntilItsCallbackIsSent(t *testing.T) {
 		mustFinish(t, s, a.Run.ID, Ending{})
 		expectDue("when finished", 1, nil)
 		expectDue("when delivered", 0, s.RecordCallback(t.Context(), a.Run.ID, "delivered", 0))
-		if left, err := s.HasUnfinishedRuns(t.Context(), "a"); left || err != nil {
+		if left, err := s.HasUnfinishedRuns(t.Context(), a.Run.Owner); left || err != nil {
 			t.Errorf("got %v, %v", left, err)
 		}
 	})

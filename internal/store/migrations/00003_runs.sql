@@ -17,6 +17,7 @@ CREATE TABLE runs (
     seq             {{serial}},
     id              TEXT NOT NULL UNIQUE,
     tenant          TEXT NOT NULL,
+    key_digest      TEXT NOT NULL,
     workflow_id     TEXT NOT NULL,
     tool            TEXT NOT NULL,
     correlation_id  TEXT NOT NULL,
