@@ -43,12 +43,19 @@ func (g *gatewayLab) env(more ...string) []string {
 	return g.Env(append([]string{"PATCHBAY_EXPOSE=tag:" + g.tag}, more...)...)
 }
 
+// gatewaySubNodePorts names the nodes that hang on the one before them, and are no link of the chain.
+var gatewaySubNodePorts = map[string]string{"Model": "ai_languageModel", "Tools": "ai_tool"}
+
 // expose publishes and tags a chain of nodes, and returns the workflow's id.
 func (g *gatewayLab) expose(name string, nodes ...*jsontree.Value) string {
 	g.tb.Helper()
 	connections, previous := jsontree.NewObject(), ""
 	for _, node := range nodes {
 		if strings.HasSuffix(node.Get("type").Str(), "stickyNote") {
+			continue
+		}
+		if port := gatewaySubNodePorts[node.Get("name").Str()]; port != "" {
+			connections.Set(node.Get("name").Str(), jsontree.MustParse(fmt.Sprintf(`{%[1]q:[[{"node":%[2]q,"type":%[1]q,"index":0}]]}`, port, previous)))
 			continue
 		}
 		if previous != "" {

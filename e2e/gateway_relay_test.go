@@ -4,7 +4,9 @@ package e2e
 
 import (
 	"fmt"
+	"io"
 	"net/http"
+	"net/http/httptest"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -16,19 +18,53 @@ import (
 
 const gatewayTraceID = "4bf92f3577b34da6a3ce929d0e0e4736"
 
-// mcpClient is n8n's MCP Client node, with a credential that holds our token and forwards those headers of the webhook.
-func (g *gatewayLab) mcpClient(url, tool string, forward ...string) *jsontree.Value {
+func (g *gatewayLab) withCredential(node *jsontree.Value, kind string, data any) *jsontree.Value {
+	credential := g.API(g.tb, http.MethodPost, "/credentials", map[string]any{"name": lab.Unique("patchbay"), "type": kind, "data": data})
+	node.EnsureObject("credentials").Set(kind, credential.Pick("id", "name"))
+	return node
+}
+
+// withToken gives an MCP node a credential that holds our token and forwards those headers of the webhook.
+func (g *gatewayLab) withToken(node *jsontree.Value, forward ...string) *jsontree.Value {
 	headers := []map[string]string{{"name": "Authorization", "value": "Bearer " + lab.Token}}
 	for _, name := range forward {
 		headers = append(headers, map[string]string{"name": name, "value": "={{ $('Hook').first().json.headers['" + name + "'] ?? '' }}"})
 	}
-	credential := g.API(g.tb, http.MethodPost, "/credentials", map[string]any{
-		"name": lab.Unique("patchbay"), "type": "httpMultipleHeadersAuth", "data": map[string]any{"headers": map[string]any{"values": headers}},
-	})
-	node := gatewayNode("Client", "@n8n/n8n-nodes-langchain.mcpClient", 1, fmt.Sprintf(`{"endpointUrl":%q,"authentication":"multipleHeadersAuth",
-		"tool":{"__rl":true,"mode":"id","value":%q},"inputMode":"json","jsonInput":"{\"timeout_ms\":240000}","options":{"timeout":300000}}`, url, tool))
-	node.EnsureObject("credentials").Set("httpMultipleHeadersAuth", credential.Pick("id", "name"))
-	return node
+	return g.withCredential(node, "httpMultipleHeadersAuth", map[string]any{"headers": map[string]any{"values": headers}})
+}
+
+// mcpClient is n8n's MCP Client node.
+func (g *gatewayLab) mcpClient(url, tool string, forward ...string) *jsontree.Value {
+	return g.withToken(gatewayNode("Client", "@n8n/n8n-nodes-langchain.mcpClient", 1, fmt.Sprintf(`{"endpointUrl":%q,"authentication":"multipleHeadersAuth",
+		"tool":{"__rl":true,"mode":"id","value":%q},"inputMode":"json","jsonInput":"{\"timeout_ms\":240000}","options":{"timeout":300000}}`, url, tool)), forward...)
+}
+
+// exposeAgent publishes an Agent with the MCP Client Tool node. Its model makes one call, and repeats the answer.
+func (g *gatewayLab) exposeAgent(name, url, tool, arguments string) {
+	model := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		request, _ := jsontree.Parse(body)
+		messages := request.Get("messages")
+		message := fmt.Sprintf(`"tool_calls":[{"id":"call_1","type":"function","function":{"name":"Tools_%s","arguments":%q}}]`, tool, arguments)
+		if last := messages.Index(messages.Len() - 1); last.Get("role").Str() == "tool" {
+			message = `"content":` + jsontree.NewString(last.Get("content").Text()).String()
+		}
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprintf(w, `{"id":"1","choices":[{"index":0,"finish_reason":"stop","message":{"role":"assistant",%s}}]}`, message)
+	}))
+	g.tb.Cleanup(model.Close)
+	g.expose(name, gatewayHook(),
+		gatewayNode("Agent", "@n8n/n8n-nodes-langchain.agent", 3.1, `{"promptType":"define","text":"Go.","options":{"enableStreaming":false}}`),
+		g.withCredential(gatewayNode("Model", "@n8n/n8n-nodes-langchain.lmChatOpenAi", 1.2, `{"model":{"__rl":true,"mode":"id","value":"m"}}`),
+			"openAiApi", map[string]any{"apiKey": "mock", "url": model.URL, "header": false}),
+		g.withToken(gatewayNode("Tools", "@n8n/n8n-nodes-langchain.mcpClientTool", 1.2,
+			fmt.Sprintf(`{"endpointUrl":%q,"authentication":"multipleHeadersAuth"}`, url)), gatewayForwarded...))
+}
+
+// relayConfig offers a stdio server at /mcp/relay/local. Its tool "context" answers with what it was sent.
+func (g *gatewayLab) relayConfig() string {
+	return g.configFile("relay:\n  local: {command: %q, args: [%q], tools: [context]}",
+		lab.Must(lab.Node())(g.tb), lab.Must(filepath.Abs("testdata/relayed.mjs"))(g.tb))
 }
 
 var gatewayForwarded = []string{"traceparent", "x-correlation-id", "x-patchbay-deadline", "x-patchbay-chain"}
@@ -36,8 +72,7 @@ var gatewayForwarded = []string{"traceparent", "x-correlation-id", "x-patchbay-d
 func TestGatewayTracesThroughTheRelay(t *testing.T) {
 	t.Parallel()
 	g := newGatewayLab(t)
-	server := lab.Serve(t, g.env(g.configFile("relay:\n  local: {command: %q, args: [%q], tools: [context]}",
-		lab.Must(lab.Node())(t), lab.Must(filepath.Abs("testdata/relayed.mjs"))(t)))...)
+	server := lab.Serve(t, g.env(g.relayConfig())...)
 	g.expose("Outer", gatewayHook(), g.mcpClient(server.URL+"/mcp/relay/local", "context", gatewayForwarded...))
 	c := server.Dial(t, "/mcp", lab.Headers{"traceparent": "00-" + gatewayTraceID + "-00f067aa0ba902b7-01", "X-Patchbay-Deadline": "100000"})
 	reply := c.OK("n8n_workflow_outer", `{"correlation_id":"agent-7","timeout_ms":500000}`)
@@ -61,6 +96,27 @@ func TestGatewayTracesThroughTheRelay(t *testing.T) {
 	}
 	if status, _, _ := server.Send("/mcp/relay/local", `{}`, lab.Headers{"Authorization": ""}); status != http.StatusUnauthorized {
 		t.Errorf("without a token the relay answers %d", status)
+	}
+}
+
+func TestGatewayServesAnAgentInN8N(t *testing.T) {
+	t.Parallel()
+	g := newGatewayLab(t)
+	server := lab.Serve(t, g.env(g.relayConfig(), "PATCHBAY_TOOLSETS=workflows")...)
+	g.expose("Greet", gatewayHook(), gatewayNode("Make", "code", 2,
+		`{"jsCode":"const {name, user} = $json.body; return {said: 'got ' + Object.entries($json.body).flat().map(v => v.id ?? v).join(' ')}"}`))
+	g.expose("Free", gatewayHook(), gatewayNode("Pass", "noOp", 1, "{}"))
+	g.exposeAgent("Typed", server.URL+"/mcp", "n8n_workflow_greet", `{"name":"Ann","user":{"id":7},"timeout_ms":50000}`)
+	g.exposeAgent("Relayed", server.URL+"/mcp/relay/local", "context", `{}`)
+	g.exposeAgent("Circle", server.URL+"/mcp", "n8n_workflow_circle", `{}`)
+	c := server.Dial(t, "/mcp", lab.Headers{"traceparent": "00-" + gatewayTraceID + "-00f067aa0ba902b7-01"})
+	for agent, want := range map[string]string{"typed": `got name Ann user 7\`, "relayed": gatewayTraceID, "circle": "CYCLE_DETECTED"} {
+		if reply := c.Call("n8n_workflow_"+agent, `{"timeout_ms":120000}`); !strings.Contains(reply.Get("result", "output").Str(), want) {
+			t.Errorf("%s: want %s, got %s", agent, want, reply.Raw)
+		}
+	}
+	if list := c.OK("n8n_run", map[string]string{"action": "list", "correlation_id": gatewayTraceID}); list.Get("data", "runs").Len() != 4 {
+		t.Errorf("the trace should hold three agents and the tool of one: %s", list.Raw)
 	}
 }
 

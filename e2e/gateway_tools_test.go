@@ -34,7 +34,8 @@ func TestGatewayWebhookIsATypedTool(t *testing.T) {
 	gatewayWant(t, listed, "outputSchema.properties.result.properties.pages", `{"description":"number"}`)
 
 	for _, arguments := range []string{`{"to":"a"}`, `{"team":"x","pages":"many"}`, `{"team":"x","pgaes":1}`, `{"team":".."}`, `{"team":"x","correlation_id":"a\nb"}`} {
-		c.Fails("INVALID_ARGS", "n8n_workflow_send_report", arguments)
+		refused := c.Fails("INVALID_ARGS", "n8n_workflow_send_report", arguments)
+		gatewayWant(t, lab.Must(jsontree.From(refused.Result.StructuredContent))(t), "status", `"error"`)
 	}
 	reply := c.OK("n8n_workflow_send_report", `{"team":"ops é","to":"ann","pages":"3","format":"pdf","correlation_id":"agent-1","toolCallId":"x"}`)
 	gatewayWant(t, reply.Value, "result", `{"to":"ANN","pages":3,"team":"ops é","format":"pdf"}`)
@@ -124,7 +125,7 @@ func TestGatewayListFollowsTheInstance(t *testing.T) {
 	second := c.OK("n8n_run", `{"action":"find","query":"twin"}`).Get("data", "tools").Index(0).Get("name").Str()
 	gatewayWant(t, c.OK(second, nil).Value, "result.who", `"second"`)
 
-	out := lab.Run(t, g.env(data), "tools").Stdout
+	out := lab.Run(t, g.env(data, "N8N_API_KEY="+g.NewAPIKey(t, "workflow:list", "workflow:read", "execution:list", "execution:read")), "tools").Stdout // names outlive the key
 	for _, want := range []string{second + "(...) -> {who}", "n8n_run_", `skipped "Broken"`, `Did you mean "rateLimit"?`} {
 		if !strings.Contains(out, want) {
 			t.Errorf("patchbay tools lacks %q:\n%s", want, out)
@@ -193,7 +194,7 @@ func TestGatewayObeysThePolicy(t *testing.T) {
 	}
 }
 
-func TestGatewayKeepsTenantsApart(t *testing.T) {
+func TestGatewayRunsFollowTheUserAndNoOneElse(t *testing.T) {
 	t.Parallel()
 	g := newGatewayLab(t)
 	g.expose("Once", gatewayHook(), gatewaySet("a=1"), gatewayBlock("rateLimit: 1/hour"))
@@ -201,14 +202,20 @@ func TestGatewayKeepsTenantsApart(t *testing.T) {
 	as := func(key string) *lab.Client {
 		return server.Dial(t, "/mcp", lab.Headers{"x-n8n-url": g.URL, "x-n8n-key": key})
 	}
-	one, other := as(g.APIKey), as(g.NewAPIKey(t, "workflow:list", "workflow:read", "execution:list", "execution:read"))
-	reply := one.OK("n8n_workflow_once", `{"idempotency_key":"k"}`)
-	other.Fails("NOT_FOUND", "n8n_run", map[string]string{"action": "status", "runId": reply.Get("runId").Str()})
-	gatewayWant(t, other.OK("n8n_run", `{"action":"list"}`).Value, "data.runs", `[]`)
-	if second := other.OK("n8n_workflow_once", `{"idempotency_key":"k"}`); second.Get("replayed").Bool() {
-		t.Errorf("got the other tenant's run: %s", second.Raw)
-	}
-	if blind := as(g.NewAPIKey(t, "tag:list")); blind.Tools()["n8n_workflow_once"] != nil {
-		t.Error("a key that cannot list workflows is offered one")
+	runID := as(g.APIKey).OK("n8n_workflow_once", `{"idempotency_key":"k"}`).Get("runId")
+	status := fmt.Sprintf(`{"action":"status","runId":%s}`, runID)
+
+	rotated := as(g.NewAPIKey(t, "workflow:list", "workflow:read", "execution:list", "execution:read"))
+	gatewayWant(t, rotated.OK("n8n_run", status).Value, "result", `{"a":"1"}`)
+	gatewayWant(t, rotated.OK("n8n_workflow_once", `{"idempotency_key":"k"}`).Value, "runId", runID.String())
+	rotated.Fails("RATE_LIMITED", "n8n_workflow_once", nil)
+
+	for who, key := range map[string]string{"a narrow key": g.NewAPIKey(t, "tag:list"), "a mistyped key": g.APIKey + "x", "another user": g.NewMemberKey(t)} {
+		stranger := as(key)
+		stranger.Fails("NOT_FOUND", "n8n_run", status)
+		gatewayWant(t, stranger.OK("n8n_run", `{"action":"list"}`).Value, "data.runs", `[]`)
+		if stranger.Tools()["n8n_workflow_once"] != nil {
+			t.Errorf("%s is offered the tool", who)
+		}
 	}
 }

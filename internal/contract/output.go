@@ -74,5 +74,5 @@ func ReplySchema(result *signature.Schema) *jsontree.Value {
 		answer.Schema = result.Loosened()
 	}
 	return object(status, field("runId", "string", ""), field("executionId", "string", ""), answer,
-		field("error", "object", ""), field("statusUrl", "string", "")).JSON()
+		field("error", "", "The diagnosis, or why nothing ran"), field("statusUrl", "string", "")).JSON()
 }

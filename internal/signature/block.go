@@ -168,7 +168,7 @@ func (b *Block) set(key string, value *jsontree.Value) (err error) {
 // parseTimeout takes a bare number as milliseconds, like timeout_ms, unless it is too small to mean that.
 func parseTimeout(text string) time.Duration {
 	text = strings.ReplaceAll(text, " ", "")
-	if n, err := strconv.Atoi(text); err == nil && n < 100 {
+	if n, err := strconv.Atoi(text); err == nil && n <= 300 {
 		text += "s"
 	} else if err == nil {
 		text += "ms"

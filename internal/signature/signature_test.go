@@ -48,8 +48,8 @@ func TestReadsEveryKey(t *testing.T) {
 	if want := (Block{"Note", "send", "Sends it", nil, nil, "Hook", 1500 * time.Millisecond, Rate{3, time.Minute}, 2, true}); got != want {
 		t.Errorf("got %+v", got)
 	}
-	for _, text := range []string{"30", "30000", "30s", "0.5m"} {
-		if got := mustRead(t, "timeout: "+text).Timeout; got != 30*time.Second {
+	for _, text := range []string{"150", "150000", "150s", "2.5m"} {
+		if got := mustRead(t, "timeout: "+text).Timeout; got != 150*time.Second {
 			t.Errorf("%s became %v", text, got)
 		}
 	}

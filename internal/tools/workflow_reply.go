@@ -36,6 +36,17 @@ type callReply struct {
 
 func (r callReply) FailureCode() fault.Code { return r.Code }
 
+// refusal is the reply to a call that started no run: a failure like any other, that also fits the tool's output schema.
+type refusal struct{ *jsontree.Value }
+
+func (r refusal) FailureCode() fault.Code { return fault.Code(r.Get("code").Str()) }
+
+func refusalOf(err error) refusal {
+	reply := jsontree.MustParse(string(tool.Refuse(err).Text))
+	reply.Set("status", jsontree.NewString(string(runner.Failed)))
+	return refusal{reply}
+}
+
 // replyOf shapes a report. With an offset, it gives a page of the result's JSON text in place of the result.
 func replyOf(call *tool.Call, report *gateway.Report, offset *int) (any, error) {
 	call.Whole() // the frame would cut into the result

@@ -50,10 +50,10 @@ func workflowSpec(listing gateway.Listing) tool.Spec {
 }
 
 // callWorkflow runs a tool. The controls that n8n_run was given beat those among the arguments.
-func callWorkflow(ctx context.Context, call *tool.Call, t *gateway.Tool, arguments *jsontree.Value, outer contract.Controls) (_ any, err error) {
+func callWorkflow(ctx context.Context, call *tool.Call, t *gateway.Tool, arguments *jsontree.Value, outer contract.Controls) (reply any, err error) {
 	defer func() {
 		if err != nil {
-			call.Add("status", jsontree.NewString("error"))
+			reply, err = refusalOf(err), nil
 		}
 	}()
 	call.Target = t.WorkflowID

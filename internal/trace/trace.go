@@ -57,6 +57,9 @@ type Context struct {
 func Read(header http.Header, meta map[string]any) Context {
 	get := func(name string) string {
 		inMeta, _ := meta[strings.ToLower(name)].(string)
+		if number, ok := meta[strings.ToLower(name)].(float64); ok {
+			inMeta = strconv.FormatFloat(number, 'f', 0, 64)
+		}
 		if value := strings.TrimSpace(cmp.Or(header.Get(name), inMeta)); value != "undefined" && value != "null" {
 			return value
 		}
