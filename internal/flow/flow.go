@@ -61,7 +61,11 @@ func (f *Flow) Output(name string) *Shape {
 			shape = f.observed[name]
 		}
 		if shape != nil && continuesOnError(node) {
+			// An item that fails keeps the fields that it came with.
 			shape = union(shape, &Shape{Fields: []Field{{Name: "error"}}})
+			if len(f.graph.In(name)) > 0 {
+				shape = union(shape, f.Input(name))
+			}
 		}
 		return shape
 	})

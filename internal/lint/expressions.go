@@ -80,7 +80,7 @@ func checkBareBraces(p *pass, at place, property *catalog.Property) {
 			continue
 		}
 		f := p.add(missingEquals, at, `%s is passed on as text, because the value does not start with "=".`, quoteBlock(block))
-		if property.NoExpression {
+		if property.NoExpression && at.name() == property.Name { // the values inside one, such as a mapping's columns, do take one
 			f.Message = quoteBlock(block) + " is passed on as text: this parameter takes no expression."
 			return
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"patchbay/internal/catalog"
+	"patchbay/internal/expr"
 	"patchbay/internal/jsontree"
 	"patchbay/internal/suggest"
 )
@@ -19,7 +20,7 @@ var combinators = []string{"and", "or"}
 
 func checkFilter(p *pass, at place) {
 	conditions := at.value.Get("conditions")
-	if catalog.IsExpression(conditions) {
+	if isComputed(conditions) {
 		return
 	}
 	if !conditions.Is(jsontree.Array) {
@@ -69,23 +70,23 @@ func operatorSet(valueType string) *catalog.OperatorSet {
 func checkCondition(p *pass, at place) {
 	operator := at.value.Get("operator")
 	if !operator.Is(jsontree.Object) {
-		if !catalog.IsExpression(operator) && !catalog.IsExpression(at.value) {
+		if !isComputed(operator) && !isComputed(at.value) {
 			p.add(invalidFilter, at.key("operator"), "A condition is %s; its operator is %s.", conditionShape, excerpt(operator))
 		}
 		return
 	}
-	valueType, operation := operator.Get("type"), operator.Get("operation")
-	set := operatorSet(valueType.Str())
-	switch {
-	case catalog.IsExpression(valueType) || catalog.IsExpression(operation):
+	valueType, knownType := expr.Literal(operator.Get("type").Str())
+	operation, knownOperation := expr.Literal(operator.Get("operation").Str())
+	switch set := operatorSet(valueType); {
+	case !knownType || !knownOperation:
 	case set == nil:
 		var types []string
 		for _, known := range catalog.FilterOperators {
 			types = append(types, known.Type)
 		}
-		f := p.add(invalidFilter, at.key("operator").key("type"), `The operator's "type" is %s; allowed: %s.`, excerpt(valueType), list(types))
-		f.warning(valueType.Str() == "any" && strings.HasSuffix(operation.Str(), "xists")).correct(valueType.Str(), suggest.Nearest(valueType.Str(), types))
-	case !set.Has(operation.Str()):
+		f := p.add(invalidFilter, at.key("operator").key("type"), `The operator's "type" is %s; allowed: %s.`, excerpt(operator.Get("type")), list(types))
+		f.warning(valueType == "any" && strings.HasSuffix(operation, "xists")).correct(valueType, suggest.Nearest(valueType, types))
+	case !set.Has(operation):
 		reportOperation(p, at.key("operator"), set)
 	case at.value.Get("leftValue") == nil:
 		p.add(invalidFilter, at, `The condition has no "leftValue", so it compares nothing. It is %s.`, conditionShape)
@@ -97,6 +98,7 @@ var olderOperations = map[string]string{
 	"equal": "equals", "eq": "equals", "notequal": "notEquals", "ne": "notEquals", "neq": "notEquals",
 	"larger": "gt", "greater": "gt", "greaterthan": "gt", "largerequal": "gte", "greaterthanorequal": "gte",
 	"smaller": "lt", "less": "lt", "lessthan": "lt", "smallerequal": "lte", "lessthanorequal": "lte",
+	"=": "equals", "==": "equals", "===": "equals", "!=": "notEquals", ">": "gt", ">=": "gte", "<": "lt", "<=": "lte",
 	"doesnotcontain": "notContains", "doesnotexist": "notExists",
 }
 

@@ -28,6 +28,17 @@ type Finding struct {
 	place   string // Path without its indexes
 	subject string // tells findings of one rule at one place apart
 	repair  repair
+	// mayBeNewer marks an error only by this catalog: a newer n8n may have the type or version.
+	mayBeNewer bool
+}
+
+// BlocksSaving reports whether an edit that brings this finding should be refused.
+func (f Finding) BlocksSaving() bool { return f.Severity == Error && !f.Unfinished && !f.mayBeNewer }
+
+// BlocksPublishing reports whether the finding should keep a draft from going live.
+// A type or version that may be newer is left to n8n, which refuses what it lacks.
+func (f Finding) BlocksPublishing() bool {
+	return (f.Severity == Error || f.Unfinished) && !f.mayBeNewer
 }
 
 // warning lowers an error whose harm is not certain.

@@ -104,6 +104,10 @@ func TestParameters(t *testing.T) {
 		"computed switch":    one("httpRequest", `{"url":"x","sendBody":true,"specifyBody":"={{ 'json' }}","jsonBody":"{}"}`, ""),
 		"false as text":      one("httpRequest", `{"url":"x","sendBody":"false"}`, "INVALID_VALUE@X"),
 		"other version":      one("set", `{"values":{"string":[{"name":"a"}]}}`, "UNKNOWN_PARAMETER@X"),
+		"retired option":     one("code", `{"language":"python","pythonCode":"return []"}`, "INVALID_OPTION@X?"),
+		"unknown option":     one("code", `{"language":"ruby"}`, "INVALID_OPTION@X"),
+		"operator as sign":   one("if", condition(`{"type":"string","operation":"=="}`), "INVALID_FILTER@X"),
+		"text in a row":      {nodes: start + `{"name":"X","type":"if","typeVersion":1,"parameters":{"conditions":{"boolean":[{"value2":"done"}]}}}`, want: "INVALID_VALUE@X?"},
 		"empty leftover":     one("noOp", `{"options":{}}`, ""),
 		"sunday as 7":        {nodes: subject("scheduleTrigger", `{"rule":{"interval":[{"field":"cronExpression","expression":"0 9 * * 7"}]}}`)},
 		"long interval":      {nodes: subject("scheduleTrigger", `{"rule":{"interval":[{"field":"minutes","minutesInterval":90}]}}`), want: "INVALID_VALUE@X"},
@@ -139,9 +143,41 @@ func TestExpressionsAndCode(t *testing.T) {
 		"webhook body":     {nodes: hook + fetch("={{ $json.body.email }}")},
 		"by name":          {nodes: start + set + `{"name":"Run","type":"code"},` + fetch("={{ $json.b }}{{ $('Set').item.json.b }}"), want: "UNKNOWN_FIELD@X"},
 		"with a fallback":  {nodes: start + set + fetch("={{ $json.b || $json.a }}"), want: "UNKNOWN_FIELD@X?"},
+		"tested to exist":  {nodes: hook + subject("if", condition(`{"type":"string","operation":"exists"}`)), want: "UNKNOWN_FIELD@X?"},
+		"compared":         {nodes: hook + subject("if", condition(`{"type":"string","operation":"equals"}`)), want: "UNKNOWN_FIELD@X"},
+		"read never runs":  {start + set + fetch("={{ $json.b }}"), edges("Set>X"), "UNREACHABLE_NODE@Set? UNKNOWN_FIELD@X?"},
+		"after a failure":  {nodes: hook + strings.Replace(set, `"type"`, `"onError":"continueRegularOutput","type"`, 1) + fetch("={{ $json.body }}")},
+		"later, or beside": {start + fetch("={{ $('Done').first().json.a }}") + done, edges("Start>X X>Done Start>Done"), "REFERENCE_NOT_RUN@X?"},
 		"either input":     {hook + set + fetch("={{ $json.a }}{{ $json.body }}"), edges("Hook>Set Set>X Hook>X"), ""},
 		"code adds fields": {nodes: start + set + code("EachItem", "$json.b = 1; return {c: $json.b}")},
 	})
+}
+
+func TestWhatANewerN8nMayHaveBlocksNothing(t *testing.T) {
+	for node, blocks := range map[string]bool{
+		`"n8n-nodes-base.quantumLedger"`:               false,
+		`"n8n-nodes-base.waitTool"`:                    false,
+		`"n8n-nodes-base.slak"`:                        true,
+		`"n8n-nodes-base.googlesheets"`:                true,
+		`"n8n-nodes-base.agent"`:                       true,
+		`"nodes-base.set"`:                             true,
+		`"set","typeVersion":3.9,"parameters":{"a":1}`: false,
+		`"set","typeVersion":4`:                        false,
+		`"set","typeVersion":2.5`:                      true,
+		`"set","typeVersion":99`:                       true,
+	} {
+		found := Workflow(build(t, start+`{"name":"X","type":`+node+`}`), catalog.Embedded(), Options{}).Errors()
+		if len(found) == 0 || slices.ContainsFunc(found, Finding.BlocksSaving) != blocks || slices.ContainsFunc(found, Finding.BlocksPublishing) != blocks {
+			t.Errorf("%s: want an error that blocks: %t, got %+v", node, blocks, found)
+		}
+	}
+}
+
+func TestAColumnGetsItsEqualsSign(t *testing.T) {
+	wf := build(t, start+subject("dataTable", `{"dataTableId":"a","columns":{"mappingMode":"defineBelow","value":{"a":"{{ $json.a }}"}}}`))
+	if got := verdict(fixAndCheck(t, wf, FixOptions{}).Workflow); verdict(wf) == "" || got != "" {
+		t.Errorf("%q became %q", verdict(wf), got)
+	}
 }
 
 func TestAPinnedFieldIsAWarning(t *testing.T) {

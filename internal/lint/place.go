@@ -65,6 +65,11 @@ func (at place) name() string {
 	return ""
 }
 
+// inRow reports whether the place lies in a list of rows.
+func (at place) inRow() bool {
+	return slices.ContainsFunc(at.path, func(step jsontree.Step) bool { return step.Index >= 0 })
+}
+
 func (at place) String() string { return at.format(true) }
 
 func (at place) format(withIndexes bool) string {

@@ -19,7 +19,7 @@ var (
 	unknownField = &Rule{Code: "UNKNOWN_FIELD", Family: Expressions,
 		Doc: "A field is read that the items cannot have, as `$json.email` after a Webhook, where it is `$json.body.email`. The value is empty. " +
 			"Fields are known after Set, Webhook, Form Trigger and a sub-workflow's declared inputs, and through nodes that pass items on. " +
-			"It is a warning in Code, in a test or branch, and where pinned data has the field."}
+			"It is a warning in Code, in a test or branch, in a node that never runs, and where pinned data has the field."}
 	unseenField = &Rule{Code: "FIELD_NOT_IN_LAST_RUN", Family: OnInstance, Severity: Warning,
 		Doc: "A field is read that no item had in the last successful run."}
 
@@ -111,6 +111,8 @@ func whyNotRun(p *pass, reader, target *node, ref expr.Ref) (reason string, cert
 		return "", false
 	case o.leadsTo(here, there) && (paired || o.alwaysPrecedes(here, there)):
 		return "comes after this node, so it has not run yet", true
+	case o.leadsTo(here, there) && !ref.Conditional:
+		return "comes after this node, so it has run only if another branch reached it first", false
 	case !o.shareARun(here, there):
 		return "follows another trigger, so it does not run together with this node", !ref.Conditional
 	case paired && here == reader.index:
@@ -145,12 +147,27 @@ func checkField(p *pass, s source, ref expr.Ref) {
 		under = " under " + strings.Join(ref.Path[:depth], ".")
 	}
 	f := p.add(rule, s.at, "The items from %q %s no field %q%s, only: %s.", holder.From, verb, name, under, list(names)).
-		about(strings.Join(ref.Path[:depth+1], ".")).warning(ref.Optional || ref.Conditional || s.isCode() || isPinned(p, holder.From, ref.Path[:depth+1]))
+		about(strings.Join(ref.Path[:depth+1], ".")).warning(mayDoNoHarm(p, s, ref) || isPinned(p, holder.From, ref.Path[:depth+1]))
 	if _, isRequest := holder.Field("webhookUrl"); isRequest && !strings.EqualFold(name, suggest.Nearest(name, names)) {
 		f.suggest("body." + name)
 	} else {
 		f.suggest(suggest.Nearest(name, names))
 	}
+}
+
+// mayDoNoHarm reports whether a read may never happen, or expects an empty value.
+func mayDoNoHarm(p *pass, s source, ref expr.Ref) bool {
+	return ref.Optional || ref.Conditional || s.isCode() || !p.order.live[s.at.node.index] || isTestedForPresence(s.at)
+}
+
+// isTestedForPresence reports whether a place is what a condition asks to exist or be empty.
+func isTestedForPresence(at place) bool {
+	if at.name() != "leftValue" && at.name() != "value1" {
+		return false
+	}
+	row := at.node.at().follow(at.parent().String()).value
+	operation := strings.ToLower(cmp.Or(row.Get("operator", "operation"), row.Get("operation")).Str())
+	return strings.HasSuffix(operation, "exists") || strings.HasSuffix(operation, "empty")
 }
 
 // checkPromptSource looks for the field from which an agent or chain takes its prompt unless told otherwise.

@@ -1,20 +1,25 @@
 package lint
 
 import (
+	"math"
+	"slices"
 	"strconv"
 	"strings"
 
 	"patchbay/internal/catalog"
 	"patchbay/internal/jsontree"
+	"patchbay/internal/suggest"
 )
 
 var (
 	unknownType = &Rule{Code: "UNKNOWN_NODE_TYPE", Family: Parameters,
-		Doc: "The type is not in n8n's own packages, or cannot be the name of a community node. n8n refuses to publish."}
+		Doc: "The type is not in n8n's own packages, or cannot be the name of a community node. n8n refuses to publish. " +
+			"It blocks a save only if it is evidently a known type misspelt, since a newer n8n may have it."}
 	uncheckedType = &Rule{Code: "NODE_NOT_CHECKED", Family: Parameters, Severity: Warning,
 		Doc: "A community or custom type that the catalog lacks. It never blocks a save; `patchbay catalog sync` adds it."}
 	unknownVersion = &Rule{Code: "UNKNOWN_TYPE_VERSION", Family: Parameters,
-		Doc: "n8n does not list that `typeVersion` of the type, so it cannot publish the workflow or show the node. A type with a single implementation runs with any version, and this is a warning."}
+		Doc: "n8n does not list that `typeVersion` of the type, so it cannot publish the workflow or show the node. A type with a single implementation runs with any version, and this is a warning. " +
+			"A version up to the next major one blocks no save, since a newer n8n may have it."}
 	tooManyNodes = &Rule{Code: "TOO_MANY_OF_TYPE", Family: Parameters, Severity: Warning,
 		Doc: "The editor allows fewer nodes of this type in a workflow."}
 
@@ -52,9 +57,16 @@ func reportType(p *pass, n *node) {
 	} else if p.maySearch() {
 		meant = strings.Join(p.catalog.Nearest(name, 1), "")
 	}
+	given, known := catalog.BareName(name), catalog.BareName(meant)
+	f.mayBeNewer = meant == "" || !isMisspelling(given, known)
 	if meant != "" {
-		f.suggest(meant).fixValue(FixNodeType, likeness(catalog.BareName(name), catalog.BareName(meant)), jsontree.NewString(meant))
+		f.suggest(meant).fixValue(FixNodeType, likeness(given, known), jsontree.NewString(meant))
 	}
+}
+
+// isMisspelling allows a slip of one letter, and one more for every ten.
+func isMisspelling(given, known string) bool {
+	return likeness(given, known) != Low || suggest.Distance(strings.ToLower(given), strings.ToLower(known)) <= 1+len(known)/10
 }
 
 // mayBeInstalled reports whether an instance could have a type that the catalog lacks.
@@ -82,8 +94,14 @@ func checkVersion(p *pass, n *node) {
 	}
 	nearest := t.NearestVersion(version)
 	f := p.add(unknownVersion, n.at("typeVersion"), "n8n lists no version %s of %s, only %s.", formatVersion(version), n.spec.Label, strings.Join(versions, ", "))
-	f.Suggestion = formatVersion(nearest)
+	f.Suggestion, f.mayBeNewer = formatVersion(nearest), n.mayBeNewer()
 	f.about(formatVersion(version)).warning(t.Accepts(version)).fixValue(FixVersion, Medium, jsontree.NewFloat(nearest))
+}
+
+// mayBeNewer reports whether a node's version could be the next that n8n releases, minor or major.
+func (n *node) mayBeNewer() bool {
+	latest := slices.Max(n.spec.Type.Versions)
+	return n.Version() > latest && n.Version() < math.Floor(latest)+2
 }
 
 func formatVersion(version float64) string { return strconv.FormatFloat(version, 'f', -1, 64) }

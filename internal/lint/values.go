@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"patchbay/internal/catalog"
+	"patchbay/internal/expr"
 	"patchbay/internal/jsontree"
 	"patchbay/internal/suggest"
 	"patchbay/internal/workflow"
@@ -13,9 +14,10 @@ import (
 
 var (
 	invalidOption = &Rule{Code: "INVALID_OPTION", Family: Parameters,
-		Doc: "A resource, operation or other choice is not on the node's list. Lists that n8n loads from a service are not checked, and an unlisted model name is a warning."}
+		Doc: "A resource, operation or other choice is not on the node's list. Lists that n8n loads from a service are not checked, and an unlisted model name, or a retired choice that the node still serves, is a warning."}
 	invalidValue = &Rule{Code: "INVALID_VALUE", Family: Parameters,
-		Doc: "A value has the wrong type, is out of range, or does not fit the mode of its resource locator."}
+		Doc: "A value has the wrong type, is out of range, or does not fit the mode of its resource locator. " +
+			"In a row, which a node often compares or passes on as it is, a wrong type is a warning."}
 	invalidShape = &Rule{Code: "INVALID_SHAPE", Family: Parameters,
 		Doc: "A collection, list of rows, resource locator, column mapping or set of assignments has the wrong shape. n8n drops it, or cannot load the workflow."}
 	invalidFilter = &Rule{Code: "INVALID_FILTER", Family: Parameters,
@@ -109,11 +111,22 @@ func checkOption(p *pass, at place, level *catalog.Level, property *catalog.Prop
 	}
 	options = slices.DeleteFunc(options, func(o catalog.Option) bool { return o.Value.Str() == catalog.CustomAPICall || !level.Shows(o.Display) })
 	if len(options) > 0 {
-		reportOption(p, at, options)
+		reportOption(p, at, options, isRetiredOption(level, property, value))
 	}
 }
 
-func reportOption(p *pass, at place, options []catalog.Option) {
+// isRetiredOption reports whether parameters still show for a choice that has left the list, as
+// for the Code node's "python". Operations do not count: one node's resources share their names.
+func isRetiredOption(level *catalog.Level, property *catalog.Property, value *jsontree.Value) bool {
+	showsFor := func(c catalog.Condition) bool {
+		return c.Key == property.Name && !c.Hides && len(c.Tests) == 0 && c.Allows(value)
+	}
+	return property.Name != "operation" && property.Name != "resource" && slices.ContainsFunc(level.Properties, func(other *catalog.Property) bool {
+		return level.Given.Get(other.Name) != nil && slices.ContainsFunc(other.Display, showsFor) && level.Shows(other.Display)
+	})
+}
+
+func reportOption(p *pass, at place, options []catalog.Option, retired bool) {
 	given := at.value.Text()
 	values := make([]string, len(options))
 	for i, option := range options {
@@ -121,7 +134,7 @@ func reportOption(p *pass, at place, options []catalog.Option) {
 	}
 	f := p.add(invalidOption, at, "%q is %s; allowed: %s.", at.name(), excerpt(at.value), list(values)).about(given)
 	// A service often takes a model that n8n does not list yet, and "1" mostly does for 1.
-	f.warning(slices.Contains([]string{"model", "modelId", "modelName"}, at.name()) || slices.Contains(values, given))
+	f.warning(retired || slices.Contains([]string{"model", "modelId", "modelName"}, at.name()) || slices.Contains(values, given))
 	meant := slices.Index(values, suggest.Nearest(given, values))
 	confidence := Low
 	if meant >= 0 {
@@ -133,7 +146,7 @@ func reportOption(p *pass, at place, options []catalog.Option) {
 	if meant < 0 {
 		return
 	}
-	if f.Severity == Warning && confidence != High {
+	if retired || f.Severity == Warning && confidence != High {
 		confidence = Low
 	}
 	f.suggest(values[meant]).fixValue(FixParameterValue, confidence, options[meant].Value)
@@ -147,7 +160,9 @@ func checkBoolean(p *pass, at place) {
 	if meant, err := strconv.ParseBool(at.value.Text()); err == nil {
 		f.warning(meant || at.value.Is(jsontree.Number)) // the text "false" counts as true
 		f.fixValue(FixParameterValue, High, jsontree.NewBool(meant))
+		return
 	}
+	f.warning(at.inRow())
 }
 
 func checkNumber(p *pass, at place, property *catalog.Property) {
@@ -156,7 +171,7 @@ func checkNumber(p *pass, at place, property *catalog.Property) {
 	switch number, err := strconv.ParseFloat(strings.TrimSpace(at.value.Text()), 64); {
 	case isBlank(at.value):
 	case err != nil:
-		p.add(invalidValue, at, "%q takes a number, not %s.", at.name(), excerpt(at.value))
+		p.add(invalidValue, at, "%q takes a number, not %s.", at.name(), excerpt(at.value)).warning(lenient && at.inRow())
 	case property.Min != nil && number < *property.Min:
 		p.add(invalidValue, at, "%q is %v; the least is %v.", at.name(), number, *property.Min).warning(lenient)
 	case property.Max != nil && number > *property.Max:
@@ -172,6 +187,12 @@ func checkCredentialChoice(p *pass, at place, property *catalog.Property) {
 	// A community package can add credential types.
 	p.add(invalidOption, at, "%q is not a credential type in the catalog.", name).warning(true).
 		suggest(suggest.Nearest(name, p.catalog.CredentialChoices(property)))
+}
+
+// isComputed reports whether a value is an expression with braces: "==" is only text.
+func isComputed(value *jsontree.Value) bool {
+	_, known := expr.Literal(value.Str())
+	return !known
 }
 
 // isBlank reports whether a value holds nothing that could be lost.
