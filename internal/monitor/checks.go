@@ -139,11 +139,17 @@ func (s Setup) Version(ctx context.Context) Check {
 	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err == nil && (major < 1 || major == 1 && minor < 123) {
 		return Check{"version", Fault, name + " is too old", "Upgrade the n8n at N8N_API_URL to " + SupportedN8N + "."}
 	}
+	var limits, fixes []string
 	if !features.DraftSave {
-		return Check{"version", Warning, name + " cannot save a draft of a published workflow, so such an edit needs publish: true", "Upgrade to n8n 2.35 or later."}
+		limits = append(limits, "it cannot save a draft of a published workflow, so such an edit needs publish: true")
+		fixes = append(fixes, "Upgrade to n8n 2.35 or later.")
 	}
 	if version != "" && s.CatalogVersion != "" && version != s.CatalogVersion {
-		return Check{"version", Warning, name + ", but the node catalog is that of " + s.CatalogVersion, "Run `patchbay catalog sync`."}
+		limits = append(limits, "the node catalog is that of "+s.CatalogVersion)
+		fixes = append(fixes, "Run `patchbay catalog sync`.")
+	}
+	if len(limits) > 0 {
+		return Check{"version", Warning, name + ", but " + strings.Join(limits, ", and "), strings.Join(fixes, " ")}
 	}
 	return Check{Name: "version", Level: Passed, Detail: name}
 }

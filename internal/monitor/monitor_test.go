@@ -132,6 +132,10 @@ func TestChecksTellFaultsFromLimits(t *testing.T) {
 		setup := Setup{Client: fake.Client(t), Seen: Observation{Version: test.version}, MCP: test.mcp, CatalogVersion: "2.41.1", Allows: test.allows}
 		var levels []string
 		for _, check := range setup.Checks(t.Context()) {
+			differs := test.version != "" && test.version != setup.CatalogVersion
+			if check.Name == "version" && check.Level != Fault && strings.Contains(check.Fix, "catalog sync") != differs {
+				t.Errorf("%s: the advice on the catalog is wrong: %+v", name, check)
+			}
 			levels = append(levels, string(check.Level))
 		}
 		if got := strings.Join(levels, " "); got != test.want {
