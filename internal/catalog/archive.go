@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"archive/zip"
 	"bytes"
 	"fmt"
 	"io"
@@ -10,14 +9,16 @@ import (
 	"sync"
 	"time"
 
+	"github.com/klauspost/compress/zip"
+
 	"patchbay/internal/jsontree"
 )
 
 // A catalog is stored as a zip file, so that a look-up inflates one type. Its
-// comment is the Origin, and a type's entry holds n8n's own JSON, pruned.
+// comment is the Origin, and a type's entry holds n8n's own JSON, pruned and packed.
 const (
 	typeFolder      = "nodes/"
-	credentialsFile = "credentials.json"
+	credentialsFile = "credentials"
 	summariesFile   = "summaries.json"
 )
 
@@ -58,9 +59,9 @@ func openArchive(r io.ReaderAt, size int64) (*archive, error) {
 	for _, file := range files.File {
 		switch name, isType := strings.CutPrefix(file.Name, typeFolder); {
 		case isType:
-			a.types[strings.TrimSuffix(name, ".json")] = onFirstUse(file, decodeType)
+			a.types[name] = onFirstUse(file, unpacking(readType))
 		case name == credentialsFile:
-			a.credentials = onFirstUse(file, decodeCredentialTypes)
+			a.credentials = onFirstUse(file, unpacking(readCredentialTypes))
 		case name == summariesFile:
 			a.summaries = onFirstUse(file, decodeSummaries)
 		}
@@ -83,6 +84,13 @@ func onFirstUse[T any](file *zip.File, decode func([]byte) (T, error)) func() T 
 		}
 		return decoded
 	})
+}
+
+func unpacking[T any](read func(*jsontree.Value) T) func([]byte) (T, error) {
+	return func(data []byte) (T, error) {
+		tree, err := jsontree.Unpack(string(data))
+		return read(tree), err
+	}
 }
 
 func inflate(file *zip.File) ([]byte, error) {

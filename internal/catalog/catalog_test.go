@@ -108,7 +108,8 @@ func TestEmbeddedCatalogIsSmallAndHoldsNoProse(t *testing.T) {
 		}
 	}
 	for _, name := range Embedded().Names() {
-		for _, d := range Embedded().Type(name).Descriptions {
+		for _, version := range Embedded().Type(name).Versions {
+			d := Embedded().Type(name).At(version)
 			check(name, d.Properties)
 			if d.inputs == nil && inputRule(name) == nil || d.outputs == nil && outputRule(name) == nil {
 				t.Errorf("%s computes its ports and has no rule", name)
@@ -122,15 +123,6 @@ func TestCredentialChoices(t *testing.T) {
 	choices := Embedded().CredentialChoices(node.Top().Shown("nodeCredentialType"))
 	if !slices.Contains(choices, "slackApi") || !slices.Contains(choices, "googleSheetsOAuth2Api") || slices.Contains(choices, "postgres") {
 		t.Errorf("choices: %v", choices)
-	}
-}
-
-func BenchmarkFirstLookUp(b *testing.B) {
-	for b.Loop() {
-		facts, err := openArchive(strings.NewReader(builtIn), int64(len(builtIn)))
-		if err != nil || newCatalog(facts).Find("slack") == nil {
-			b.Fatal(err)
-		}
 	}
 }
 

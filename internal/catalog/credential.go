@@ -54,8 +54,7 @@ func (c *Catalog) descends(t *CredentialType, ancestor string, generations int) 
 	})
 }
 
-func decodeCredentialTypes(data []byte) (map[string]*CredentialType, error) {
-	list, err := jsontree.Parse(data)
+func readCredentialTypes(list *jsontree.Value) map[string]*CredentialType {
 	types := make(map[string]*CredentialType, list.Len())
 	for _, v := range list.Items() {
 		types[v.Get("name").Str()] = &CredentialType{
@@ -66,5 +65,5 @@ func decodeCredentialTypes(data []byte) (map[string]*CredentialType, error) {
 			authenticates: v.Get("authenticate").Bool(),
 		}
 	}
-	return types, err
+	return types
 }

@@ -168,31 +168,29 @@ type feature struct {
 	versions Condition
 }
 
-func readFeatures(v *jsontree.Value) []feature {
-	return mapEach(v.Members(), func(m jsontree.Member) feature {
-		return feature{m.Key, readCondition("@version", m.Value.Get("@version"))}
-	})
+func (r *reader) feature(m jsontree.Member) feature {
+	return feature{m.Key, r.condition("@version", m.Value.Get("@version"))}
 }
 
-func readDisplay(v *jsontree.Value) Display {
+func (r *reader) conditions(v *jsontree.Value) Display {
 	show, hide := v.Get("show").Members(), v.Get("hide").Members()
 	display := slices.Grow(Display(nil), len(show)+len(hide))
 	for i, m := range slices.Concat(show, hide) {
-		display = append(display, readCondition(m.Key, m.Value))
+		display = append(display, r.condition(m.Key, m.Value))
 		display[i].Hides = i >= len(show)
 	}
 	return display
 }
 
-func readCondition(key string, list *jsontree.Value) Condition {
+func (r *reader) condition(key string, list *jsontree.Value) Condition {
 	c := Condition{Key: key, path: strings.Split(strings.TrimPrefix(key, "/"), ".")}
 	for _, item := range list.Items() {
 		tests := item.Get("_cnd").Members()
 		if len(tests) == 0 {
-			c.Values = append(c.Values, item.Clone())
+			c.Values = append(c.Values, r.value(item))
 			continue
 		}
-		test := Test{Operator: tests[0].Key, Operand: tests[0].Value.Clone()}
+		test := Test{Operator: tests[0].Key, Operand: r.value(tests[0].Value)}
 		if source := test.Operand.Str(); test.Operator == "regex" {
 			test.pattern = sync.OnceValues(func() (*regexp.Regexp, error) { return regexp.Compile(source) })
 		}

@@ -136,7 +136,7 @@ func (c *issueCheck) mapper(p *Property, v *jsontree.Value, prefix string) {
 	for _, column := range v.Get("schema").Items() {
 		id := column.Get("id").Text()
 		value := byColumn[id]
-		want := typeMismatch(value, column.Get("type").Str(), mapEach(column.Get("options").Items(), readOption))
+		want := typeMismatch(value, column.Get("type").Str(), mapEach(column.Get("options").Items(), columnOption))
 		switch {
 		case p.MapperMode == "add" && truthy(column.Get("required")) && value == nil:
 			c.add(IssueRequired, p, prefix, "column %q of %q is required", id, p.Name)
@@ -173,3 +173,5 @@ func (c *issueCheck) row(g *Group, row *jsontree.Value, prefix string) {
 }
 
 func excerpt(v *jsontree.Value) string { return jsontree.Clip(v.String(), 60) }
+
+func columnOption(v *jsontree.Value) Option { return Option{Value: v.Get("value")} }

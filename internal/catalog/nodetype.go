@@ -3,8 +3,6 @@ package catalog
 import (
 	"math"
 	"slices"
-
-	"patchbay/internal/jsontree"
 )
 
 // Type is a node type in all its versions.
@@ -14,7 +12,8 @@ type Type struct {
 	Versions       []float64 // ascending
 	DefaultVersion float64   // what the editor gives a new node
 	Versioned      bool      // n8n refuses an unlisted version; otherwise it accepts any
-	Descriptions   []*Description
+
+	descriptions map[float64]func() *Description // each is decoded on first use
 }
 
 // Description is what some versions of a type share.
@@ -84,77 +83,5 @@ func (t *Type) At(version float64) *Description {
 	if version == 0 {
 		version = t.DefaultVersion
 	}
-	version = t.NearestVersion(version)
-	i := slices.IndexFunc(t.Descriptions, func(d *Description) bool { return slices.Contains(d.Versions, version) })
-	return t.Descriptions[i]
-}
-
-func decodeType(data []byte) (*Type, error) {
-	entry, err := jsontree.Parse(data)
-	if err != nil {
-		return nil, err
-	}
-	return readType(entry), nil
-}
-
-func readType(entry *jsontree.Value) *Type {
-	t := &Type{VariantOf: entry.Get("variantOf").Str(), Versioned: entry.Get("versioned").Bool()}
-	for _, v := range entry.Get("descriptions").Items() {
-		d := readDescription(v)
-		d.Type = t
-		t.Name = v.Get("name").Str()
-		t.DefaultVersion = max(t.DefaultVersion, v.Get("defaultVersion").Float())
-		t.Versions = append(t.Versions, d.Versions...)
-		t.Descriptions = append(t.Descriptions, d)
-	}
-	if len(t.Versions) == 0 {
-		return nil
-	}
-	slices.Sort(t.Versions)
-	t.Versions = slices.Compact(t.Versions)
-	if !t.Lists(t.DefaultVersion) {
-		t.DefaultVersion = slices.Max(t.Versions)
-	}
-	return t
-}
-
-func readDescription(v *jsontree.Value) *Description {
-	return &Description{
-		Versions:     readVersions(v),
-		Label:        v.Get("displayName").Str(),
-		DefaultName:  v.Get("defaultName").Str(),
-		Text:         v.Get("description").Str(),
-		Groups:       readStrings(v.Get("group")),
-		Categories:   readStrings(v.Get("categories")),
-		Aliases:      readStrings(v.Get("aliases")),
-		Hidden:       v.Get("hidden").Bool(),
-		Polling:      v.Get("polling").Bool(),
-		UsableAsTool: v.Get("usableAsTool").Bool(),
-		MaxNodes:     v.Get("maxNodes").Int(),
-		Properties:   readProperties(v.Get("properties")),
-		Credentials:  mapEach(v.Get("credentials").Items(), readCredentialUse),
-		Webhooks:     mapEach(v.Get("webhooks").Items(), readWebhook),
-		inputs:       readPorts(v.Get("inputs"), v.Get("inputNames")),
-		outputs:      readPorts(v.Get("outputs"), v.Get("outputNames")),
-		features:     readFeatures(v.Get("features")),
-	}
-}
-
-func readVersions(description *jsontree.Value) []float64 {
-	versions := mapEach(AsList(description.Get("version")), (*jsontree.Value).Float)
-	return slices.DeleteFunc(versions, func(version float64) bool { return version <= 0 })
-}
-
-func readCredentialUse(v *jsontree.Value) CredentialUse {
-	return CredentialUse{v.Get("name").Str(), v.Get("required").Bool(), readDisplay(v.Get("displayOptions"))}
-}
-
-func readWebhook(v *jsontree.Value) Webhook {
-	return Webhook{
-		Name:     v.Get("name").Str(),
-		Method:   v.Get("httpMethod").Str(),
-		Path:     v.Get("path").Str(),
-		FullPath: v.Get("isFullPath").Bool(),
-		Resumes:  v.Get("restartWebhook").Bool(),
-	}
+	return t.descriptions[t.NearestVersion(version)]()
 }

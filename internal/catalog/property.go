@@ -3,7 +3,6 @@ package catalog
 import (
 	"regexp"
 	"slices"
-	"sync"
 
 	"patchbay/internal/jsontree"
 )
@@ -145,100 +144,4 @@ func PropertyNames(properties []*Property) []string {
 		}
 	}
 	return names
-}
-
-var noTraits Traits
-
-func readProperties(list *jsontree.Value) []*Property {
-	properties := mapEach(list.Items(), readProperty)
-	planResolution(properties)
-	return properties
-}
-
-// readProperty clones the values that it keeps, to let go of the parsed tree.
-func readProperty(v *jsontree.Value) *Property {
-	multiple := v.Get("typeOptions", "multipleValues")
-	p := &Property{
-		Name:             v.Get("name").Str(),
-		Label:            v.Get("displayName").Str(),
-		Text:             v.Get("description").Str(),
-		Type:             PropertyType(v.Get("type").Str()),
-		Default:          v.Get("default").Clone(),
-		Display:          readDisplay(v.Get("displayOptions")),
-		Disabled:         readDisplay(v.Get("disabledOptions")),
-		Required:         v.Get("required").Bool(),
-		NoExpression:     v.Get("noDataExpression").Bool(),
-		Multiple:         multiple.Bool(),
-		ValidateType:     v.Get("validateType").Str(),
-		Modes:            mapEach(v.Get("modes").Items(), readMode),
-		Traits:           readTraits(v),
-		mentionsMultiple: multiple != nil,
-	}
-	switch options := v.Get("options"); p.Type {
-	case Collection:
-		p.Fields = readProperties(options)
-	case FixedCollection:
-		p.Groups = mapEach(options.Items(), readGroup)
-	default:
-		p.Options = mapEach(options.Items(), readOption)
-	}
-	p.canHaveIssues = canHaveIssues(p)
-	return p
-}
-
-func readTraits(v *jsontree.Value) *Traits {
-	o, kinds, arbitrary := v.Get("typeOptions"), v.Get("credentialTypes"), v.Get("allowArbitraryValues").Bool()
-	if o == nil && kinds == nil && !arbitrary {
-		return &noTraits
-	}
-	mapper := o.Get("resourceMapper")
-	return &Traits{
-		Min:             readBound(o.Get("minValue")),
-		Max:             readBound(o.Get("maxValue")),
-		MinItems:        o.Get("minRequiredFields").Int(),
-		MaxItems:        o.Get("maxAllowedFields").Int(),
-		Password:        o.Get("password").Bool(),
-		Editor:          o.Get("editor").Str(),
-		Language:        o.Get("editorLanguage").Str(),
-		OpenOptions:     arbitrary || o.Get("loadOptions") != nil || o.Get("loadOptionsMethod") != nil,
-		LoadMethod:      o.Get("loadOptionsMethod").Str() + mapper.Get("resourceMapperMethod").Str() + mapper.Get("localResourceMapperMethod").Str(),
-		DependsOn:       readStrings(o.Get("loadOptionsDependsOn")),
-		MapperMode:      mapper.Get("mode").Str(),
-		AutoMaps:        mapper != nil && (mapper.Get("supportAutoMap") == nil || mapper.Get("supportAutoMap").Bool()),
-		CredentialKinds: readStrings(kinds),
-	}
-}
-
-func readBound(v *jsontree.Value) *float64 {
-	if !v.Is(jsontree.Number) {
-		return nil
-	}
-	return new(v.Float())
-}
-
-func readGroup(v *jsontree.Value) Group {
-	return Group{v.Get("name").Str(), readProperties(v.Get("values"))}
-}
-
-func readOption(v *jsontree.Value) Option {
-	return Option{
-		Value:   v.Get("value").Clone(),
-		Label:   v.Get("name").Text(),
-		Action:  v.Get("action").Str(),
-		Text:    v.Get("description").Str(),
-		Display: readDisplay(v.Get("displayOptions")),
-	}
-}
-
-func readMode(v *jsontree.Value) Mode {
-	patterns := readStrings(v.Get("patterns"))
-	compile := func() (compiled []*regexp.Regexp) {
-		for _, pattern := range patterns {
-			if re, err := regexp.Compile("^" + pattern + "$"); err == nil { // no group, as in n8n
-				compiled = append(compiled, re)
-			}
-		}
-		return compiled
-	}
-	return Mode{v.Get("name").Str(), v.Get("searchListMethod").Str(), patterns, sync.OnceValue(compile)}
 }

@@ -1,13 +1,14 @@
 package catalog
 
 import (
-	"archive/zip"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/klauspost/compress/zip"
 
 	"patchbay/internal/jsontree"
 )
@@ -27,14 +28,16 @@ func Write(w io.Writer, export Export) error {
 	if err != nil {
 		return err
 	}
-	entries := map[string]any{credentialsFile: mapEach(export.Credentials, pruneCredential)}
+	entries := map[string][]byte{credentialsFile: jsontree.Pack(jsontree.NewArray(mapEach(export.Credentials, pruneCredential)...))}
 	var summaries []Summary
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
 		entry := typeEntry(name, byName)
-		entries[typeFolder+name+".json"] = entry
+		entries[typeFolder+name] = jsontree.Pack(entry)
 		summaries = append(summaries, summarize(readType(entry)))
 	}
-	entries[summariesFile] = summaries
+	if entries[summariesFile], err = jsontree.Marshal(summaries); err != nil {
+		return err
+	}
 	return writeZip(w, entries, export.Origin)
 }
 
@@ -53,8 +56,10 @@ func groupByName(nodes []*jsontree.Value, prune pruner) (map[string][]*jsontree.
 	return byName, nil
 }
 
+// typeEntry packs each description by itself, so that a look-up decodes only the version that it needs.
 func typeEntry(name string, byName map[string][]*jsontree.Value) *jsontree.Value {
 	entry := jsontree.NewObject()
+	entry.Set("name", jsontree.NewString(name))
 	original := name
 	for _, suffix := range [...]string{"Tool", "HitlTool"} {
 		base, cut := strings.CutSuffix(name, suffix)
@@ -71,22 +76,22 @@ func typeEntry(name string, byName map[string][]*jsontree.Value) *jsontree.Value
 	if len(byName[original]) > 1 || jsontree.Equal(first.Get("version"), first.Get("defaultVersion")) {
 		entry.Set("versioned", jsontree.NewBool(true))
 	}
-	entry.Set("descriptions", jsontree.NewArray(byName[name]...))
+	entry.Set("descriptions", jsontree.NewArray(mapEach(byName[name], func(d *jsontree.Value) *jsontree.Value {
+		versions := d.Pick("version", "defaultVersion")
+		versions.Set("packed", jsontree.NewString(string(jsontree.Pack(d))))
+		return versions
+	})...))
 	return entry
 }
 
-func writeZip(w io.Writer, entries map[string]any, origin Origin) error {
+func writeZip(w io.Writer, entries map[string][]byte, origin Origin) error {
 	files := zip.NewWriter(w)
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
-		data, err := jsontree.Marshal(entries[name])
-		if err != nil {
-			return err
-		}
 		file, err := files.Create(name)
 		if err != nil {
 			return err
 		}
-		if _, err := file.Write(data); err != nil {
+		if _, err := file.Write(entries[name]); err != nil {
 			return err
 		}
 	}

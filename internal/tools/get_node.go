@@ -42,7 +42,7 @@ const getNodeDoc = "Give `nodeType` in full (`n8n-nodes-base.slack`), short (`no
 	"`operation` also takes `resource/operation`. Without it, a node with more than six operations lists them, and one with fewer describes its default.\n\n" +
 	"`requiredProperties` need a value whenever they show; `commonProperties` are all the others that can apply. " +
 	"n8n drops a value unless its `showWhen` holds and its `hideWhen` does not. `expectedFormat` mirrors the JSON to write: " +
-	"a leaf reads `type-or-values =default if condition`, `/x` is the top-level parameter x, and the keys `//` (a remark) and `oneOf` are not parameters. " +
+	"a leaf reads `type-or-values =default if condition` (a bare `boolean` is false), `/x` is the top-level parameter x, and the keys `//` (a remark) and `oneOf` are not parameters. " +
 	"`dynamicOptions` names the method for n8n_explore_node_resources. In `example`, replace `<placeholders>` and `$json` fields.\n\n" +
 	"| mode | Reply |\n|---|---|\n" +
 	"| `info` | the above; `detail` `minimal` gives only the kind of node, and `full` every parameter, uncut |\n" +

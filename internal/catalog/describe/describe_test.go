@@ -83,14 +83,14 @@ func TestTheStandardReplyHoldsWhatAnOperationNeeds(t *testing.T) {
 		name, operation string
 		has, lacks      []string
 	}{
-		{"httpRequest", "", []string{`"jsonBody"`, `"specifyBody":"json"`, "httpHeaderAuth", "paginationMode", `"timeout":"number =10000"`}, []string{"curlImport"}},
-		{"if", "", []string{"notEmpty", "lengthGt", "singleValue", `"version":3`, "main (false)"}, nil},
+		{"httpRequest", "", []string{`"jsonBody"`, `"specifyBody":"json"`, "httpHeaderAuth", "paginationMode", `"timeout":"number =10000"`, "versionInfo", "versionNotice"}, []string{"curlImport"}},
+		{"if", "", []string{"notEmpty", "lengthGt", "singleValue", `"version":3`, "main (false)", `"operations":[]`, `"metadata":{}`}, nil},
 		{"set", "", []string{`"assignments":[{"id"`, "includeOtherFields"}, []string{"keepOnlySet"}},
 		{"agent", "", []string{"systemMessage", "ai_languageModel, required", `"promptType":"define"`}, []string{"sqlAgent"}},
-		{"slack", "post", []string{`"__rl":true`, `"methodName":"getChannels"`, "slackOAuth2Api", `"operation":"message/post"`}, []string{"usersIds", `"operations"`}},
+		{"slack", "post", []string{`"__rl":true`, `"methodName":"getChannels"`, "slackOAuth2Api", `"operation":"message/post"`}, []string{"usersIds", "lookupByEmail"}},
 		{"googleSheets", "sheet/append", []string{"mappingMode", "getMappingColumns", "googleSheetsOAuth2Api"}, []string{"matchingColumns\":"}},
 		{"googleSheets", "UPDATE", []string{`"matchingColumns":["id"]`}, nil},
-		{"slack", "", []string{`"operation":"lookupByEmail"`}, []string{"channelId\"", `"example"`, catalog.CustomAPICall}},
+		{"slack", "", []string{`"operation":"lookupByEmail"`, "Send a message"}, []string{"Archive a channel", "channelId\"", `"example"`, catalog.CustomAPICall}},
 		{"slackTool", "post", []string{"$fromAI", `"outputs":["ai_tool"]`, "descriptionType"}, nil},
 		{"merge", "append", []string{"has no operation", `"portsDependOn":["numberInputs"]`}, nil},
 	} {

@@ -153,8 +153,8 @@ func sampleMapping(p *catalog.Property) *jsontree.Value {
 }
 
 func sampleScalar(level *catalog.Level, p *catalog.Property) *jsontree.Value {
-	for _, o := range offered(p) {
-		if !p.IsEmpty(o.Value) && level.Shows(o.Display) {
+	for _, o := range p.Options {
+		if !p.IsEmpty(o.Value) && !isCustomCall(o) && level.Shows(o.Display) {
 			return o.Value
 		}
 	}

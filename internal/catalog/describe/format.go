@@ -118,7 +118,7 @@ func (w *writer) leaf(s *scope, p *catalog.Property) string {
 	if p.Multiple || p.Type == catalog.MultiOptions {
 		text = "list of " + text
 	}
-	if v := w.defaultOf(p); v != nil {
+	if v := shownDefault(p); v != nil && (p.Type != catalog.Boolean || v.Bool()) {
 		text += " =" + literal(v)
 	}
 	return text

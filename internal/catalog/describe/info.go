@@ -68,22 +68,22 @@ func (s *Subject) Minimal() Minimal {
 type Info struct {
 	Identity
 	Version            float64             `json:"version"`
-	IsVersioned        bool                `json:"isVersioned,omitzero"`
-	VersionNotice      string              `json:"versionNotice,omitempty"`
+	IsVersioned        bool                `json:"isVersioned"`
+	VersionNotice      string              `json:"versionNotice"`
 	Operation          string              `json:"operation,omitempty"`
 	Notes              string              `json:"notes,omitempty"`
 	RequiredProperties []Property          `json:"requiredProperties,omitzero"`
 	CommonProperties   []Property          `json:"commonProperties,omitzero"`
 	Properties         []Property          `json:"properties,omitempty"`
-	Operations         []catalog.Operation `json:"operations,omitempty"`
+	Operations         []catalog.Operation `json:"operations"`
 	Credentials        []Credential        `json:"credentials,omitempty"`
 	Inputs             []string            `json:"inputs"`
 	Outputs            []string            `json:"outputs"`
 	PortsDependOn      []string            `json:"portsDependOn,omitempty"`
-	Metadata           Metadata            `json:"metadata,omitzero"`
+	Metadata           Metadata            `json:"metadata"`
 	ToolVariantInfo    *ToolVariant        `json:"toolVariantInfo,omitzero"`
 	AIToolCapabilities *ToolCapabilities   `json:"aiToolCapabilities,omitzero"`
-	VersionInfo        *VersionInfo        `json:"versionInfo,omitzero"`
+	VersionInfo        VersionInfo         `json:"versionInfo"`
 	Example            *Example            `json:"example,omitzero"`
 	Examples           []Example           `json:"examples,omitempty"`
 	Truncated          bool                `json:"truncated,omitzero"`
@@ -120,7 +120,7 @@ type ToolCapabilities struct {
 // VersionInfo lists a type's versions.
 type VersionInfo struct {
 	CurrentVersion float64   `json:"currentVersion"`
-	Versions       []float64 `json:"versions"`
+	Versions       []float64 `json:"versions,omitempty"`
 }
 
 // Standard describes one operation, or lists the operations when the choice leaves many.
@@ -128,15 +128,18 @@ func (s *Subject) Standard() Info {
 	const few = 6 // with no more, the default operation is likely the wanted one
 	op, lists := s.defaultOperation(), len(s.chosen) > few
 	info := s.outline(op)
+	info.Operations = briefly(s.chosen)
 	if len(s.chosen) > 1 {
-		info.Operations = s.chosen
 		info.Hint = strings.TrimSpace(info.Hint + " Pass one of operations for its parameters.")
+	}
+	if lists {
+		op = s.settled()
 	}
 	in := s.scope(op)
 	properties := in.settable()
 	if lists {
-		in, info.Example = s.scope(s.settled()), nil
-		properties = slices.DeleteFunc(in.settable(), func(p *catalog.Property) bool {
+		info.Example = nil
+		properties = slices.DeleteFunc(properties, func(p *catalog.Property) bool {
 			return p.Name == "resource" || p.Name == "operation" || dependsOnOperation(in, p)
 		})
 	} else {
@@ -144,6 +147,21 @@ func (s *Subject) Standard() Info {
 	}
 	info.Credentials = s.credentials(in)
 	return fit(s, Budget, func(w *writer) Info { return w.withProperties(info, in, properties) })
+}
+
+// briefly leaves out the labels that only spell the names out, as "Archive a channel" does.
+func briefly(operations []catalog.Operation) []catalog.Operation {
+	brief := slices.Clone(operations)
+	for i, op := range brief {
+		names := squeeze(op.Resource + strings.Replace(op.Name, "getAll", "getMany", 1))
+		if len(brief) == 1 || !slices.ContainsFunc(strings.Fields(op.Label), func(word string) bool {
+			word = strings.TrimSuffix(squeeze(word), "s")
+			return len(word) > len("an") && word != "the" && !strings.Contains(names, word)
+		}) {
+			brief[i].Label = ""
+		}
+	}
+	return brief
 }
 
 func dependsOnOperation(in *scope, p *catalog.Property) bool {
@@ -162,7 +180,7 @@ func (w *writer) withProperties(info Info, in *scope, properties []*catalog.Prop
 		}
 	}
 	if w.terse {
-		info.Metadata, info.VersionInfo, info.Operations = Metadata{}, nil, slices.Clone(info.Operations)
+		info.VersionInfo.Versions, info.Operations = nil, slices.Clone(info.Operations)
 		for i := range info.Operations {
 			info.Operations[i].Label = ""
 		}
@@ -185,7 +203,6 @@ func (s *Subject) Full() Info {
 	}
 	info.Operations, info.Credentials = s.chosen, s.credentials(in)
 	info.AIToolCapabilities = &ToolCapabilities{info.Metadata.IsAITool}
-	info.VersionInfo = s.versionInfo()
 	return info
 }
 
@@ -205,9 +222,7 @@ func (s *Subject) outline(op catalog.Operation) Info {
 	}
 	kind := s.Minimal()
 	info.Metadata = Metadata{kind.IsAITool, kind.IsTrigger, kind.IsWebhook, node.Polling}
-	if info.IsVersioned {
-		info.VersionInfo = s.versionInfo()
-	}
+	info.VersionInfo = VersionInfo{s.Type.DefaultVersion, s.Type.Versions}
 	if s.Version == s.Type.DefaultVersion {
 		info.Notes = usageOf(s.Type).Notes
 	}
@@ -220,10 +235,6 @@ func (s *Subject) outline(op catalog.Operation) Info {
 	return info
 }
 
-func (s *Subject) versionInfo() *VersionInfo {
-	return &VersionInfo{s.Type.DefaultVersion, s.Type.Versions}
-}
-
 func (s *Subject) notice() string {
 	switch {
 	case !s.Catalog.Installed(s.Type.Name):
@@ -233,7 +244,7 @@ func (s *Subject) notice() string {
 	case s.Version != s.Type.DefaultVersion:
 		return "New nodes get version " + formatVersion(s.Type.DefaultVersion) + "."
 	default:
-		return ""
+		return "Current."
 	}
 }
 

@@ -17,7 +17,8 @@ type scope struct {
 	top        *scope
 	operation  catalog.Operation
 	applicable []*catalog.Property
-	owner      string // during a walk, the path of the property that holds this scope
+	byName     map[string][]*catalog.Property // what named has found
+	owner      string                         // during a walk, the path of the property that holds this scope
 }
 
 func topScope(t *catalog.Type, version float64, op catalog.Operation) *scope {
@@ -43,6 +44,7 @@ func (s *scope) inner(level *catalog.Level) *scope {
 func (s *scope) narrow() {
 	s.applicable = s.level.Properties
 	for {
+		s.byName = map[string][]*catalog.Property{}
 		kept := slices.DeleteFunc(slices.Clone(s.applicable), func(p *catalog.Property) bool {
 			return p.Type.IsDecoration() || !s.canShow(p.Display)
 		})
@@ -51,6 +53,20 @@ func (s *scope) narrow() {
 		}
 		s.applicable = kept
 	}
+}
+
+// named returns the applicable properties with a name. Many conditions ask for the same few.
+func (s *scope) named(name string) []*catalog.Property {
+	found, ok := s.byName[name]
+	if !ok {
+		for _, p := range s.applicable {
+			if p.Name == name {
+				found = append(found, p)
+			}
+		}
+		s.byName[name] = found
+	}
+	return found
 }
 
 // settable returns the properties to which a user gives values.
@@ -93,36 +109,38 @@ func (s *scope) outcomes(c *catalog.Condition) (canPass, canFail bool) {
 		allowed := c.Allows(v)
 		canPass, canFail = canPass || allowed, canFail || !allowed
 	}
-	if !c.OnNode() && !owner.settles(c.Parameter()) {
-		for _, p := range owner.applicable {
-			switch {
-			case p.Name != c.Parameter() || p.Type == catalog.Hidden:
-			case p.Type != catalog.Options || p.OpenOptions || strings.Contains(c.Key, "."):
-				return true, true
-			default:
-				for _, o := range offered(p) {
-					try(o.Value)
+	try(s.level.Value(c))
+	if c.OnNode() || owner.settles(c.Parameter()) {
+		return canPass, canFail
+	}
+	for _, p := range owner.named(c.Parameter()) {
+		switch {
+		case p.Type == catalog.Hidden:
+		case p.Type != catalog.Options || p.OpenOptions || strings.Contains(c.Key, "."):
+			return true, true
+		default:
+			for i := 0; i < len(p.Options) && (!canPass || !canFail); i++ {
+				if !isCustomCall(p.Options[i]) {
+					try(p.Options[i].Value)
 				}
 			}
 		}
 	}
-	try(s.level.Value(c))
 	return canPass, canFail
-}
-
-func offered(p *catalog.Property) []catalog.Option {
-	if !slices.ContainsFunc(p.Options, isCustomCall) {
-		return p.Options
-	}
-	return slices.DeleteFunc(slices.Clone(p.Options), isCustomCall)
 }
 
 func isCustomCall(o catalog.Option) bool { return o.Value.Str() == catalog.CustomAPICall }
 
 // options returns the choices of a list that can show.
 func (s *scope) options(p *catalog.Property) []catalog.Option {
-	options := slices.DeleteFunc(slices.Clone(offered(p)), func(o catalog.Option) bool { return !s.canShow(o.Display) })
-	return slices.CompactFunc(options, func(a, b catalog.Option) bool { return jsontree.Equal(a.Value, b.Value) })
+	options := make([]catalog.Option, 0, len(p.Options))
+	for _, o := range p.Options {
+		repeats := len(options) > 0 && jsontree.Equal(options[len(options)-1].Value, o.Value)
+		if !repeats && !isCustomCall(o) && s.canShow(o.Display) {
+			options = append(options, o)
+		}
+	}
+	return options
 }
 
 // walk visits every settable property at any depth. A list's rows are written [0].

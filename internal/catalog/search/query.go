@@ -41,7 +41,7 @@ type query struct {
 	typeName string // the type that the text spells out, in lower case
 
 	wantsEvent, wantsAction, wantsTool, wantsApproval, wantsOld bool
-	forAgent                                                    bool
+	forAgent, wantsSubNode                                      bool
 }
 
 func (ix *Index) parse(text string, fuzzy bool) *query {
@@ -101,9 +101,10 @@ func (q *query) readIntent(all []string) {
 		return slices.ContainsFunc(all, func(word string) bool { return slices.Contains(wanted, word) })
 	}
 	q.wantsAction = isCommand(all[0]) && !has("trigger")
-	q.wantsEvent = !q.wantsAction && (all[0] == "on" || slices.ContainsFunc(all, isEventWord))
+	q.wantsEvent = !q.wantsAction && (all[0] == "on" || slices.ContainsFunc(all, isEventWord) || endsAsEvent(all))
 	q.wantsTool = has("tool", "tools")
 	q.wantsApproval = has("hitl") || q.wantsTool && has("approval", "approve", "review", "human")
+	q.wantsSubNode = has("model", "llm", "memory", "embeddings", "parser")
 	q.wantsOld = has("deprecated", "legacy")
 }
 

@@ -40,7 +40,7 @@ func (ix *Index) Search(text string, opts Options) (hits []Hit, total int) {
 	}
 	const noise = 0.3 // of the best score
 	best := slices.MaxFunc(found, func(a, b candidate) int { return cmp.Compare(a.score, b.score) }).score
-	found = slices.DeleteFunc(found, func(c candidate) bool { return c.score < best*noise })
+	found = slices.DeleteFunc(found, func(c candidate) bool { return c.score < best*noise && !q.isInLabel(c) })
 	slices.SortFunc(found, func(a, b candidate) int {
 		if a.score != b.score {
 			return cmp.Compare(b.score, a.score)
@@ -53,6 +53,20 @@ func (ix *Index) Search(text string, opts Options) (hits []Hit, total int) {
 		hits[i] = Hit{c.summary, c.score / best, q.matchOperations(c.doc), c.doc.Operations}
 	}
 	return hits, len(found)
+}
+
+// isInLabel reports whether a current node's label holds the query, as Respond to Webhook holds "webhook".
+func (q *query) isInLabel(c candidate) bool {
+	if c.summary.Hidden || c.summary.VariantOf != "" {
+		return false
+	}
+	var covered wordSet
+	for _, r := range q.readings {
+		if r.trust == asWritten && slices.Contains(c.doc.label, r.term) {
+			covered |= r.words
+		}
+	}
+	return bits.OnesCount32(uint32(covered)) == len(q.words)
 }
 
 func (ix *Index) candidates(q *query, opts Options) []candidate {
@@ -109,10 +123,10 @@ func (q *query) variantFactor(variant *catalog.Summary) float32 {
 	case isApproval && q.wantsApproval:
 		return askedVariant * askedVariant
 	case isApproval:
-		return unaskedVariant * unwantedKind
+		return unaskedVariant * unaskedVariant
 	case q.wantsTool:
 		return askedVariant
-	case q.forAgent:
+	case q.forAgent && !q.wantsSubNode:
 		return agentsChoice
 	default:
 		return unaskedVariant

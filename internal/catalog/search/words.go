@@ -73,10 +73,18 @@ func isEventWord(word string) bool {
 	return false
 }
 
+// endsAsEvent reports whether a query has the form of "trello card moved".
+func endsAsEvent(all []string) bool {
+	last := all[len(all)-1]
+	participle := strings.HasSuffix(last, "ed") && !strings.HasSuffix(last, "eed") && last != "embed" || last == "paid" || last == "won"
+	return participle && len(all) > 2 && !slices.Contains(all, "already")
+}
+
 // isCommand reports whether a query that starts with the word asks for an action.
 func isCommand(word string) bool {
 	switch word {
-	case "create", "add", "send", "post", "insert", "append", "make", "update", "delete", "upload", "write", "publish", "save", "reply":
+	case "create", "add", "send", "post", "insert", "append", "make", "update", "delete", "upload", "write", "publish", "save", "reply",
+		"open", "close", "assign", "move", "share", "upsert", "invite", "cancel", "remove", "download", "draft", "list":
 		return true
 	}
 	return false
