@@ -78,9 +78,7 @@ func (g *gatewayLab) executions(workflowID string) int {
 
 func (g *gatewayLab) configFile(format string, args ...any) string {
 	path := filepath.Join(g.tb.TempDir(), "patchbay.yaml")
-	if err := os.WriteFile(path, fmt.Appendf(nil, format, args...), 0o600); err != nil {
-		g.tb.Fatal(err)
-	}
+	lab.WriteFile(g.tb, path, fmt.Sprintf(format, args...))
 	return "PATCHBAY_CONFIG=" + path
 }
 

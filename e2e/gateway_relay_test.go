@@ -35,7 +35,7 @@ func (g *gatewayLab) withToken(node *jsontree.Value, forward ...string) *jsontre
 
 // mcpClient is n8n's MCP Client node.
 func (g *gatewayLab) mcpClient(url, tool string, forward ...string) *jsontree.Value {
-	return g.withToken(gatewayNode("Client", "@n8n/n8n-nodes-langchain.mcpClient", 1, fmt.Sprintf(`{"endpointUrl":%q,"authentication":"multipleHeadersAuth",
+	return g.withToken(gatewayNode("Client", "@n8n/n8n-nodes-langchain.mcpClient", 1.1, fmt.Sprintf(`{"endpointUrl":%q,"authentication":"multipleHeadersAuth",
 		"tool":{"__rl":true,"mode":"id","value":%q},"inputMode":"json","jsonInput":"{\"timeout_ms\":240000}","options":{"timeout":300000}}`, url, tool)), forward...)
 }
 
@@ -105,7 +105,6 @@ func TestGatewayServesAnAgentInN8N(t *testing.T) {
 	server := lab.Serve(t, g.env(g.relayConfig(), "PATCHBAY_TOOLSETS=workflows")...)
 	g.expose("Greet", gatewayHook(), gatewayNode("Make", "code", 2,
 		`{"jsCode":"const {name, user} = $json.body; return {said: 'got ' + Object.entries($json.body).flat().map(v => v.id ?? v).join(' ')}"}`))
-	g.expose("Free", gatewayHook(), gatewayNode("Pass", "noOp", 1, "{}"))
 	g.exposeAgent("Typed", server.URL+"/mcp", "n8n_workflow_greet", `{"name":"Ann","user":{"id":7},"timeout_ms":50000}`)
 	g.exposeAgent("Relayed", server.URL+"/mcp/relay/local", "context", `{}`)
 	g.exposeAgent("Circle", server.URL+"/mcp", "n8n_workflow_circle", `{}`)
@@ -132,7 +131,7 @@ func TestGatewayStopsARealCycle(t *testing.T) {
 		tool, code string
 		runs       int
 	}{{"n8n_workflow_ping", "CYCLE_DETECTED", 2}, {"n8n_workflow_blind", "RATE_LIMITED", 10}} {
-		if reply := c.Call(loop.tool, `{"timeout_ms":300000}`); !strings.Contains(reply.Raw, loop.code) && !reply.Get("truncated").Bool() {
+		if reply := c.Call(loop.tool, `{"timeout_ms":300000}`); !strings.HasPrefix(reply.Get("error", "message").Str(), loop.code) {
 			t.Errorf("%s: got %s", loop.tool, reply.Raw)
 		}
 		total += loop.runs

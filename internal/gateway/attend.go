@@ -100,6 +100,7 @@ func (g *Gateway) attend(ctx context.Context, run *tracked, w waiting) (report *
 		return g.finish(run, report.failed(fault.From(err)), neverStarted(err)), false
 	case err != nil:
 		report.Notes = []string{"The run could not be looked up: " + err.Error()}
+		sleep(ctx, min(w.timeout, time.Second)) // a waiter asks again at once
 	case outcome.Status != runner.Pending || outcome.Lost:
 		return g.conclude(ctx, run, report, outcome), false
 	default:

@@ -78,7 +78,7 @@ func refusal(t *Tool, admission store.Admission, verdict store.Verdict) error {
 		err = fault.New(RateLimited, "%s has reached its rate limit of %d in %g s", t.Name, admission.Rate, admission.Window.Seconds())
 	default:
 		err = fault.New(RateLimited, "%s has reached its concurrency limit of %d runs", t.Name, admission.Concurrency)
-		hint, verdict.RetryAfter = "Nothing ran. Call again when one has ended. If the workflow calls itself, this has stopped the loop.", time.Second
+		hint, verdict.RetryAfter = "Nothing ran. Call again when a run has ended, unless the workflow calls itself.", time.Second
 	}
 	return err.WithStatus(http.StatusTooManyRequests).WithHint("%s", hint).With(retryAfter{verdict.RetryAfter.Milliseconds()})
 }

@@ -35,6 +35,7 @@ func (g *Gateway) conclude(ctx context.Context, run *tracked, report *Report, ou
 		return g.finish(run, report.failed(fault.New(OutcomeUnknown, "n8n shows no execution for the run, so how it ended is not known").
 			WithHint("It may have done its work: check before you repeat it. Let the workflow save its executions.")), false)
 	}
+	unwrapNested(outcome)
 	g.pauseAfter(ctx, outcome)
 	report.Status, report.ExecutionID, report.Notes = outcome.Status, outcome.ExecutionID, outcome.Notes
 	report.Result, report.Error = outcome.Result, outcome.Diagnosis
