@@ -25,6 +25,8 @@ type Script struct {
 	Err *SyntaxError
 	// Blocked is the first property that an expression reads and n8n's sandbox refuses.
 	Blocked string
+	// Unclosed is set if a text's last block has no "}}".
+	Unclosed bool
 	// Ends is set if Code has a return or throw statement outside its functions.
 	Ends bool
 	// TooLarge is set if a piece of over MaxScript bytes was searched, not parsed.
@@ -56,6 +58,7 @@ func ParseTemplate(text string) Script {
 	var s Script
 	for block := range Blocks(text) {
 		s.addBlock(block)
+		s.Unclosed = !block.Closed
 	}
 	return s
 }

@@ -15,7 +15,7 @@ var (
 	missingEquals = &Rule{Code: "EXPRESSION_WITHOUT_EQUALS", Family: Expressions,
 		Doc: "A value has `{{ }}` but does not start with `=`, so n8n passes the braces on as text. SQL and HTML that their node fills in itself are fine."}
 	missingBraces = &Rule{Code: "EXPRESSION_WITHOUT_BRACES", Family: Expressions,
-		Doc: "A value starts with `=`, but its JavaScript is not inside `{{ }}`, so n8n passes it on as text."}
+		Doc: "A value starts with `=`, but its JavaScript is not inside `{{ }}`, so n8n passes it on as text. Without the `=` too, it is a warning."}
 	expressionSyntax = &Rule{Code: "EXPRESSION_SYNTAX", Family: Expressions,
 		Doc: "An expression is not JavaScript. The node fails. An expression ends at the first `}}`, even inside an object or a string."}
 	blockedProperty = &Rule{Code: "EXPRESSION_BLOCKED", Family: Expressions,
@@ -63,7 +63,7 @@ func checkText(p *pass, at place, property *catalog.Property) {
 	case language != expr.Plain:
 		checkSource(p, at, language)
 	case property.NoExpression && property.Editor != "":
-	case strings.HasPrefix(text, "=$"):
+	case strings.HasPrefix(strings.TrimLeft(text, "={ "), "$") && !strings.Contains(text, "{{"):
 		checkBareExpression(p, at)
 	case !expr.IsExpression(text) && strings.Contains(text, "{{"):
 		checkBareBraces(p, at, property)
@@ -106,11 +106,19 @@ func isMeantAsExpression(block expr.Block) bool {
 
 func quoteBlock(block expr.Block) string { return "{{" + jsontree.Clip(block.Code, 60) + "}}" }
 
+// checkBareExpression handles =$json.a and ={ $json.a }. Without the "=", the text may be meant as it is.
 func checkBareExpression(p *pass, at place) {
-	meant := "={{ " + at.value.Str()[1:] + " }}"
-	if script := expr.ParseTemplate(meant); script.Err == nil && len(script.Refs) > 0 && isN8nVariable(script.Refs[0]) {
+	code, evaluated := strings.CutPrefix(at.value.Str(), "=")
+	if code = strings.TrimSpace(code); strings.HasPrefix(code, "{") {
+		code = strings.TrimSpace(strings.TrimSuffix(code[1:], "}"))
+	}
+	meant, confidence := "={{ "+code+" }}", High
+	if !evaluated {
+		confidence = Low
+	}
+	if script := expr.ParseTemplate(meant); script.Err == nil && len(script.Refs) > 0 && isN8nVariable(script.Refs[0]) && (evaluated || len(script.Refs[0].Path) > 0) {
 		p.add(missingBraces, at, "%s is passed on as text, because it is not inside {{ }}.", excerpt(at.value)).
-			fixValue(FixExpressionFormat, High, jsontree.NewString(meant))
+			warning(!evaluated).fixValue(FixExpressionFormat, confidence, jsontree.NewString(meant))
 	}
 }
 
@@ -136,6 +144,8 @@ func checkSource(p *pass, at place, language expr.Language) {
 	}
 	if script.Err != nil {
 		reportSyntax(p, s, script.Err)
+	} else if script.Unclosed {
+		p.add(expressionSyntax, at, `The last "{{" has no "}}", so n8n takes all the rest as JavaScript.`).warning(true)
 	}
 	if language == expr.JavaScript && at.node.Type() == workflow.TypeCode {
 		checkCodeMode(p, s, script)

@@ -44,6 +44,9 @@ func checkReferences(p *pass, s source, refs []expr.Ref) {
 			return
 		case !isN8nVariable(ref) && (!s.isCode() || strings.HasPrefix(ref.Variable, "$")):
 			reportVariable(p, s, ref)
+		case ref.Member == "json" && (ref.Variable == "$" || ref.Variable == "$input"):
+			p.add(unknownVariable, s.at, `A node has no ".json", only its items do: write .item.json or .first().json.`).
+				about(".json").warning(mayDoNoHarm(p, s, ref))
 		case p.graph == nil:
 		case ref.Node != "" && !ref.Indirect && !checkNodeReference(p, s, ref, tested[ref.Node] || ref.Conditional && len(tested) > 0):
 		case len(ref.Path) > 0 && !mutates:
@@ -100,6 +103,8 @@ func whyNotRun(p *pass, reader, target *node, ref expr.Ref) (reason string, cert
 	switch {
 	case !readsData(ref) || !single || !o.live[here] || len(o.hosts[there]) > 0 || reader.ambiguous || target.ambiguous:
 		return "", false
+	case reader == target && len(o.previous[here]) > 0 && !o.leadsTo(here, here):
+		return "is this node, which has no output yet: read its input with $json", !ref.Conditional
 	case here == there:
 		return "", false // a trigger's response, a sub-node's host, or an earlier turn of a loop
 	case !o.live[there]:
@@ -157,7 +162,7 @@ func checkField(p *pass, s source, ref expr.Ref) {
 
 // mayDoNoHarm reports whether a read may never happen, or expects an empty value.
 func mayDoNoHarm(p *pass, s source, ref expr.Ref) bool {
-	return ref.Optional || ref.Conditional || s.isCode() || !p.order.live[s.at.node.index] || isTestedForPresence(s.at)
+	return ref.Optional || ref.Conditional || s.isCode() || p.graph != nil && !p.order.live[s.at.node.index] || isTestedForPresence(s.at)
 }
 
 // isTestedForPresence reports whether a place is what a condition asks to exist or be empty.

@@ -37,6 +37,11 @@ func checkValue(p *pass, at place, level *catalog.Level, property *catalog.Prope
 	case property.Type == catalog.Collection && !catalog.IsExpression(at.value):
 		checkCollection(p, at, level, property)
 		return
+	case isComputed(at.value) && property.NoExpression && property.Type == catalog.Options && !strings.Contains(at.value.Str(), "$fromAI("):
+		p.add(invalidOption, at, "%q takes no expression: n8n drops the \"=\" and reads the rest as text. Use a node for each choice.", at.name())
+		return
+	case catalog.IsExpression(at.value) && property.Type == catalog.Options && !isComputed(at.value):
+		checkOption(p, at, level, property)
 	case catalog.IsExpression(at.value):
 	case property.Multiple && at.value.Is(jsontree.Array):
 		for i := range at.value.Items() {
@@ -65,6 +70,8 @@ func checkLiteral(p *pass, at place, level *catalog.Level, property *catalog.Pro
 		if at.value.Is(jsontree.Object) && at.value.Len() > 0 {
 			p.add(invalidValue, at, "%q takes text, not an object.", at.name()).warning(true)
 		}
+	case catalog.JSON:
+		checkJSON(p, at)
 	case catalog.CredentialsSelect:
 		checkCredentialChoice(p, at, property)
 	case catalog.ResourceLocator, catalog.WorkflowSelector, catalog.AgentSelector:
@@ -92,6 +99,9 @@ func checkOptions(p *pass, at place, level *catalog.Level, property *catalog.Pro
 
 func checkOption(p *pass, at place, level *catalog.Level, property *catalog.Property) {
 	value := at.value
+	if text, ok := strings.CutPrefix(value.Str(), "="); ok && property.Option(value) == nil {
+		value = jsontree.NewString(text)
+	}
 	if value.Str() == catalog.CustomAPICall {
 		p.add(invalidOption, at, "A custom API call cannot run: use an HTTP Request node with this node's credential.")
 		return
@@ -127,7 +137,7 @@ func isRetiredOption(level *catalog.Level, property *catalog.Property, value *js
 }
 
 func reportOption(p *pass, at place, options []catalog.Option, retired bool) {
-	given := at.value.Text()
+	given := strings.TrimPrefix(at.value.Text(), "=")
 	values := make([]string, len(options))
 	for i, option := range options {
 		values[i] = option.Value.Text()
@@ -176,6 +186,15 @@ func checkNumber(p *pass, at place, property *catalog.Property) {
 		p.add(invalidValue, at, "%q is %v; the least is %v.", at.name(), number, *property.Min).warning(lenient)
 	case property.Max != nil && number > *property.Max:
 		p.add(invalidValue, at, "%q is %v; the most is %v.", at.name(), number, *property.Max).warning(lenient)
+	}
+}
+
+// checkJSON only warns, since some nodes also take a JavaScript object or plain text.
+func checkJSON(p *pass, at place) {
+	if text := strings.TrimSpace(at.value.Str()); text != "" {
+		if _, err := jsontree.Parse([]byte(text)); err != nil {
+			p.add(invalidValue, at, "%q holds %v.", at.name(), err).warning(true)
+		}
 	}
 }
 
