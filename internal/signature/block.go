@@ -134,7 +134,7 @@ func (b *Block) set(key string, value *jsontree.Value) (err error) {
 	switch key {
 	case "name":
 		b.Name = value.Str()
-		return expect(IsName(b.Name), fmt.Sprintf("a letter and then letters, digits, _ or -, at most %d in all", MaxName))
+		return expect(IsName(b.Name), fmt.Sprintf("a letter and then letters, digits, _ or -, at most %d in all", maxName))
 	case "description":
 		b.Description = strings.TrimSpace(value.Str())
 		return expect(b.Description != "", "text")

@@ -9,34 +9,34 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// NamePrefix starts every tool name that is derived from a workflow's name.
-const NamePrefix = "n8n_workflow_"
+// namePrefix starts every tool name that is derived from a workflow's name.
+const namePrefix = "n8n_workflow_"
 
-// MaxName leaves room for the prefixes that clients add.
-const MaxName = 60
+// maxName leaves room for the prefixes that clients add.
+const maxName = 60
 
 const suffixLength = 6
 
 // ToolName derives a tool's name from its workflow's. Where that loses letters,
 // to the alphabet or to the length, a suffix from the id keeps the name apart.
 func ToolName(workflowName, workflowID string) string {
-	slug, whole := Slug(strings.ToLower(workflowName))
-	if name := NamePrefix + slug; whole && slug != "" && len(name) <= MaxName {
+	slug, whole := slugOf(strings.ToLower(workflowName))
+	if name := namePrefix + slug; whole && slug != "" && len(name) <= maxName {
 		return name
 	}
-	return Suffixed(NamePrefix+slug, workflowID)
+	return Suffixed(namePrefix+slug, workflowID)
 }
 
-// Suffixed returns name with an ending that depends only on key, within MaxName.
+// Suffixed returns name with an ending that depends only on key, within maxName.
 func Suffixed(name, key string) string {
 	sum := sha256.Sum256([]byte(key))
-	stem := name[:min(len(name), MaxName-suffixLength-1)]
+	stem := name[:min(len(name), maxName-suffixLength-1)]
 	return strings.TrimRight(stem, "_") + "_" + hex.EncodeToString(sum[:])[:suffixLength]
 }
 
-// Slug joins the ASCII words of text with underscores, without accents. It
+// slugOf joins the ASCII words of text with underscores, without accents. It
 // reports whether every letter and digit could be kept.
-func Slug(text string) (slug string, whole bool) {
+func slugOf(text string) (slug string, whole bool) {
 	whole = true
 	plain := strings.Map(func(r rune) rune {
 		switch {
@@ -54,7 +54,7 @@ func Slug(text string) (slug string, whole bool) {
 
 // IsName reports whether every client accepts name for a tool.
 func IsName(name string) bool {
-	return consistsOf(name, "_-", MaxName) && (name[0] == '_' || unicode.IsLetter(rune(name[0])))
+	return consistsOf(name, "_-", maxName) && (name[0] == '_' || unicode.IsLetter(rune(name[0])))
 }
 
 // IsArgumentName reports whether every client accepts name for a property of an input schema.

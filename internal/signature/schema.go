@@ -8,8 +8,8 @@ import (
 	"patchbay/internal/jsontree"
 )
 
-// MaxSchema is the most bytes in an advertised schema.
-const MaxSchema = 3900
+// maxSchema is the most bytes in an advertised schema.
+const maxSchema = 3900
 
 // Schema is the part of JSON Schema that every MCP client accepts.
 type Schema struct {
@@ -60,7 +60,7 @@ func (s *Schema) RenameInvalidFields() {
 		if IsArgumentName(field.Name) {
 			continue
 		}
-		name, whole := Slug(field.Name)
+		name, whole := slugOf(field.Name)
 		if !whole || !IsArgumentName(name) || taken[name] {
 			name = Suffixed(cmp.Or(name, "field"), field.Name)
 			field.Description = strings.TrimSpace(field.Name + " " + field.Description)
@@ -96,7 +96,7 @@ type detail struct {
 	fields      int // of one object
 }
 
-// JSON returns the schema of an object within MaxSchema bytes. It gives up
+// JSON returns the schema of an object within maxSchema bytes. It gives up
 // descriptions first, then long lists of choices, then depth, and fields last.
 func (s *Schema) JSON() *jsontree.Value {
 	var tree *jsontree.Value
@@ -106,7 +106,7 @@ func (s *Schema) JSON() *jsontree.Value {
 	} {
 		tree = s.tree(d)
 		tree.EnsureObject("properties")
-		if len(tree.AppendJSON(nil)) <= MaxSchema {
+		if len(tree.AppendJSON(nil)) <= maxSchema {
 			break
 		}
 	}

@@ -18,12 +18,12 @@ func TestToolName(t *testing.T) {
 		"Send Report": "send_report", " Ann's  café — 2 🚀": "anns_cafe_2", "Größe": "grosse",
 		"Отчёт": "6b86b2", "報告 v2": "v2_6b86b2", "!!!": "6b86b2", strings.Repeat("x", 80): strings.Repeat("x", 40) + "_6b86b2",
 	} {
-		if got := ToolName(name, "1"); got != NamePrefix+want {
-			t.Errorf("%q became %s, want %s", name, got, NamePrefix+want)
+		if got := ToolName(name, "1"); got != namePrefix+want {
+			t.Errorf("%q became %s, want %s", name, got, namePrefix+want)
 		}
 	}
 	rapid.Check(t, func(t *rapid.T) {
-		if name := ToolName(rapid.String().Draw(t, "name"), "1"); !IsName(name) || !strings.HasPrefix(name, NamePrefix) {
+		if name := ToolName(rapid.String().Draw(t, "name"), "1"); !IsName(name) || !strings.HasPrefix(name, namePrefix) {
 			t.Fatalf("got %q", name)
 		}
 	})
