@@ -40,10 +40,12 @@ type serveLoadClient struct {
 	transport http.Transport
 }
 
-func (c *serveLoadClient) post(t *testing.T, body, want string) {
-	request, _ := http.NewRequest(http.MethodPost, c.url+"/mcp", strings.NewReader(body))
+// send returns an empty body if it fails. The body is closed when the test ends, if not before.
+func (c *serveLoadClient) send(t *testing.T, method, body string) io.ReadCloser {
+	request, _ := http.NewRequestWithContext(t.Context(), method, c.url+"/mcp", strings.NewReader(body))
 	request.Header = http.Header{
 		"Authorization": {"Bearer " + lab.Token}, "Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"},
+		"Mcp-Session-Id": {"any"},
 	}
 	for name, value := range c.headers {
 		request.Header.Set(name, value)
@@ -51,10 +53,18 @@ func (c *serveLoadClient) post(t *testing.T, body, want string) {
 	response, err := c.transport.RoundTrip(request)
 	if err != nil {
 		t.Error(err)
-		return
+		return http.NoBody
 	}
-	defer response.Body.Close()
-	if answer, _ := io.ReadAll(response.Body); !strings.Contains(string(answer), want) {
+	if response.StatusCode != http.StatusOK {
+		t.Error(method, response.Status)
+	}
+	return response.Body
+}
+
+func (c *serveLoadClient) post(t *testing.T, body, want string) {
+	response := c.send(t, http.MethodPost, body)
+	defer response.Close()
+	if answer, _ := io.ReadAll(response); !strings.Contains(string(answer), want) {
 		t.Errorf("want %s in %.300s", want, answer)
 	}
 }
@@ -78,6 +88,7 @@ func TestServeLoadOf1000ClientsAnd200Tenants(t *testing.T) {
 		t.Cleanup(c.transport.CloseIdleConnections)
 		clients.Go(func() {
 			c.post(t, serveHello, "serverInfo")
+			c.send(t, http.MethodGet, "") // the stream for notifications stays open, on a second connection
 			c.post(t, `{"jsonrpc":"2.0","id":1,"method":"tools/list"}`, "n8n_list_workflows")
 			c.post(t, serveCall("n8n_list_workflows", `{}`), "listed")
 			c.post(t, validate, `"valid":true`)

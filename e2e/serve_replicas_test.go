@@ -71,18 +71,12 @@ func TestServeReplicasKeep200ParallelEdits(t *testing.T) {
 	var editors sync.WaitGroup
 	for i := range 200 {
 		editors.Go(func() {
-			// On a loaded machine n8n cannot save 200 times within a call's deadline. Such a call changed nothing.
-			failure := ledger.edit(replicas[i%2])
-			for try := 0; try < 10 && strings.Contains(failure, "WORKFLOW_BUSY"); try++ {
-				failure = ledger.edit(replicas[i%2])
-			}
-			if failure != "" {
+			if failure := ledger.edit(replicas[i%2]); failure != "" {
 				t.Error(failure)
 			}
 		})
 	}
 	editors.Wait()
-	t.Logf("%d edits took %d calls", ledger.count.Load(), ledger.next.Load())
 	ledger.check(t, replicas[0])
 }
 

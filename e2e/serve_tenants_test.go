@@ -3,10 +3,12 @@
 package e2e
 
 import (
+	"bufio"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -41,6 +43,7 @@ func TestServeTenantsShareNoSnapshots(t *testing.T) {
 		"another instance": s.Dial(t, "/mcp", serveTwin(t, n)),
 		"another user":     s.Dial(t, "/mcp", serveTenant(n.URL, n.NewMemberKey(t))),
 		"a wrong key":      s.Dial(t, "/mcp", serveTenant(n.URL, "wrong")),
+		"a bad signature":  s.Dial(t, "/mcp", serveTenant(n.URL, n.APIKey+"x")), // its claims name the owner
 	}
 	reader := s.Dial(t, "/mcp", serveTenant(n.URL+"/api/v1/", n.NewAPIKey(t, "workflow:read")))
 	if reply := reader.OK("n8n_workflow_versions", get); !strings.Contains(reply.Raw, private) {
@@ -63,6 +66,19 @@ func TestServeTenantsShareNoSnapshots(t *testing.T) {
 		}
 		owner.Call("n8n_delete_workflow", fmt.Sprintf(`{"id":%q,"permanent":true}`, id))
 	}
+}
+
+// serveNotices opens GET /mcp, as clients before protocol 2026-07-28 do, and reports whether it told of a change.
+func serveNotices(t *testing.T, s *lab.Server, headers lab.Headers) *atomic.Bool {
+	t.Helper()
+	stream := (&serveLoadClient{url: s.URL, headers: headers}).send(t, http.MethodGet, "")
+	var changed atomic.Bool
+	go func() {
+		for lines := bufio.NewScanner(stream); !changed.Load() && lines.Scan(); {
+			changed.Store(strings.Contains(lines.Text(), "notifications/tools/list_changed"))
+		}
+	}()
+	return &changed
 }
 
 func TestServeTenantsShareNoToolsRunsOrLimits(t *testing.T) {
@@ -98,10 +114,11 @@ func TestServeTenantsShareNoToolsRunsOrLimits(t *testing.T) {
 
 	legacy, bystander := s.Dial(t, "/sse", serveTenant(n.URL, n.APIKey)), s.Dial(t, "/sse", member)
 	legacy.Tools()
+	stream := serveNotices(t, s, serveTenant(n.URL, n.APIKey))
 	before := owner.ListChanges.Load()
 	n.API(t, http.MethodPut, "/workflows/"+id+"/tags", `[]`)
-	lab.Eventually(t, "both transports tell the owner", func() bool {
-		return owner.ListChanges.Load() > before && legacy.ListChanges.Load() > 0
+	lab.Eventually(t, "every transport tells the owner", func() bool {
+		return owner.ListChanges.Load() > before && legacy.ListChanges.Load() > 0 && stream.Load()
 	})
 	if bystander.Tools(); bystander.ListChanges.Load() > 0 {
 		t.Error("a notification crossed tenants")

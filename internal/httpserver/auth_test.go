@@ -57,7 +57,6 @@ func TestOnlyHealthChecksAreOpen(t *testing.T) {
 	}
 	s.send("POST /mcp", ping, headers{"Authorization": "bearer  " + testToken}).want(t, 200)
 	s.send("GET /", "", nil).want(t, 200, "patchbay")
-	s.send("GET /mcp", "", nil).want(t, 405)
 }
 
 func TestTokenSources(t *testing.T) {

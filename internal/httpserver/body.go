@@ -1,7 +1,6 @@
 package httpserver
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -9,30 +8,28 @@ import (
 	"os"
 	"time"
 
-	"patchbay/internal/jsontree"
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 )
 
 const (
 	maxBodyBytes = 10 << 20
-	maxBatch     = 100
 	// A request has readGrace to arrive, and one more second for each minBytesPerSecond that it delivers.
 	readGrace         = 5 * time.Second
 	minBytesPerSecond = 32 << 10
 )
 
-// screenBody reads a message whole and puts it back. It refuses one that is too large, slow or deep.
-func screenBody(w http.ResponseWriter, r *http.Request) (passed bool) {
+// receive reads a request's message whole. It refuses one that is too large, slow or deep.
+func receive(w http.ResponseWriter, r *http.Request) (_ *message, passed bool) {
 	body, err := readBody(w, r)
 	if err != nil {
 		refuseBody(w, r, err)
-		return false
+		return nil, false
 	}
-	if err := checkShape(body); err != nil {
-		refuseAsUnreadable(w, err.Error())
-		return false
+	m, err := scanMessage(body)
+	if err != nil {
+		writeJSON(w, http.StatusBadRequest, refusalOf(jsonrpc.ID{}, jsonrpc.Error{Code: jsonrpc.CodeParseError, Message: err.Error()}))
 	}
-	r.Body = io.NopCloser(bytes.NewReader(body))
-	return true
+	return m, err == nil
 }
 
 func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
@@ -87,23 +84,4 @@ func (p *pacedReader) Read(buffer []byte) (int, error) {
 	n, err := p.body.Read(buffer)
 	p.deadline = p.deadline.Add(time.Duration(n) * time.Second / minBytesPerSecond)
 	return n, err
-}
-
-// checkShape makes one cheap pass over a message. Its errors quote nothing from it.
-func checkShape(body []byte) error {
-	decoder := jsontree.NewDecoder(bytes.NewBuffer(body))
-	for {
-		if _, err := decoder.ReadToken(); err != nil {
-			return fmt.Errorf("the request is not valid JSON after byte %d", decoder.InputOffset())
-		}
-		switch depth := decoder.StackDepth(); {
-		case depth == 0:
-			return nil
-		case depth > jsontree.MaxDepth:
-			return fmt.Errorf("the request is nested deeper than %d levels", jsontree.MaxDepth)
-		}
-		if kind, length := decoder.StackIndex(1); kind == '[' && length > maxBatch {
-			return fmt.Errorf("a batch may hold at most %d messages", maxBatch)
-		}
-	}
 }

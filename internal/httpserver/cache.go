@@ -31,7 +31,7 @@ func newTenantCache(limit int, ttl time.Duration, open func(config.N8N) (*tenant
 	c.idle, _ = simplelru.NewLRU(limit, func(_ config.N8N, entry *cached) { // fails only for a size below 1
 		entry.expiry.Stop()
 		if entry.users == 0 {
-			go entry.Close()
+			entry.Close()
 		}
 	})
 	return c
@@ -78,14 +78,12 @@ func (c *tenantCache) len() int {
 	return len(c.busy) + c.idle.Len()
 }
 
-// close ends the idle tenants' background work and waits for that.
+// close ends the tenants' background work.
 func (c *tenantCache) close() {
 	c.mu.Lock()
-	idle := c.idle.Values()
-	c.mu.Unlock()
-	var closing sync.WaitGroup
-	for _, entry := range idle {
-		closing.Go(entry.Close)
+	defer c.mu.Unlock()
+	c.idle.Purge()
+	for _, entry := range c.busy {
+		entry.Close()
 	}
-	closing.Wait()
 }

@@ -71,14 +71,22 @@ func (s site) isKnownHost(hostPort string) bool {
 
 func (s site) isOwnOrigin(origin string, r *http.Request) bool {
 	_, host, _ := strings.Cut(origin, "://")
-	return origin == s.publicOrigin || strings.EqualFold(host, r.Host) && s.isKnownHost(r.Host)
+	return origin == s.publicOrigin || canonicalHost(host) == canonicalHost(r.Host) && s.isKnownHost(r.Host)
+}
+
+// canonicalHost gives loopback one spelling, and keeps the port.
+func canonicalHost(hostPort string) string {
+	if parseAddress(hostPort).IsLoopback() {
+		return strings.TrimSuffix("localhost:"+(&url.URL{Host: hostPort}).Port(), ":")
+	}
+	return strings.ToLower(hostPort)
 }
 
 func serveCORS(w http.ResponseWriter, r *http.Request, origin string, next http.Handler) {
 	header := w.Header()
 	header.Set("Access-Control-Allow-Origin", origin)
 	if r.Method != http.MethodOptions {
-		header.Set("Access-Control-Expose-Headers", "WWW-Authenticate, Retry-After")
+		header.Set("Access-Control-Expose-Headers", "WWW-Authenticate, Retry-After, "+sessionHeader)
 		next.ServeHTTP(w, r)
 		return
 	}

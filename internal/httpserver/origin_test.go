@@ -18,6 +18,7 @@ func TestHostAndOrigin(t *testing.T) {
 		{nil, "127.0.0.1", "localhost:3000", "", 200},
 		{nil, "127.0.0.1", "", "", 200}, // a load balancer's HTTP/1.0 probe
 		{nil, "::1", "[::1]:3000", "http://[::1]:3000", 200},
+		{nil, "127.0.0.1", "127.0.0.1:3000", "http://localhost:3000", 200},
 		{nil, "127.0.0.1", "evil.example:3000", "", 403},
 		{nil, "127.0.0.1", "localhost.evil.example", "", 403},
 		{nil, "127.0.0.1", "localhost:3000", "https://evil.example", 403},

@@ -11,22 +11,15 @@ import (
 
 // refusal is shaped as a JSON-RPC error, which MCP clients show to their users.
 type refusal struct {
-	Version string    `json:"jsonrpc"`
-	ID      *struct{} `json:"id"` // always null: a request is refused before it is decoded
-	Error   problem   `json:"error"`
+	Version string        `json:"jsonrpc"`
+	ID      any           `json:"id"` // text, a number, or null if the request was not decoded
+	Error   jsonrpc.Error `json:"error"`
 }
 
-type problem struct {
-	Code    int    `json:"code"`
-	Message string `json:"message"`
-}
+func refusalOf(id jsonrpc.ID, cause jsonrpc.Error) refusal { return refusal{"2.0", id.Raw(), cause} }
 
 func refuse(w http.ResponseWriter, status int, message string) {
-	writeJSON(w, status, refusal{Version: "2.0", Error: problem{Code: jsonrpc.CodeInvalidRequest, Message: message}})
-}
-
-func refuseAsUnreadable(w http.ResponseWriter, message string) {
-	writeJSON(w, http.StatusBadRequest, refusal{Version: "2.0", Error: problem{Code: jsonrpc.CodeParseError, Message: message}})
+	writeJSON(w, status, refusalOf(jsonrpc.ID{}, jsonrpc.Error{Code: jsonrpc.CodeInvalidRequest, Message: message}))
 }
 
 func writeJSON(w http.ResponseWriter, status int, reply any) {

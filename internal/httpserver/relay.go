@@ -33,7 +33,9 @@ func (h *streamable) serveRelay(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	server.AddReceivingMiddleware(h.server.observeRelayed(tool.Event{Caller: who.name, Tool: relayPrefix + name, Effect: tool.Runs}))
-	h.serve(w, r, server)
+	if m, ok := receive(w, r); ok {
+		h.serve(w, r, m, server)
+	}
 }
 
 // observeRelayed reports every relayed call as a run, since only its server knows what it does.

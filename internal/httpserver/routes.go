@@ -30,8 +30,11 @@ func (s *Server) handler() http.Handler {
 	private := http.NewServeMux()
 	private.HandleFunc("GET /{$}", describe)
 	private.Handle("GET /metrics", s.meters)
-	private.Handle("POST "+mcpPath, s.withTenant(streamable.serveTools))
-	private.Handle("POST "+mcpPath+"/{$}", s.withTenant(streamable.serveTools))
+	for _, path := range []string{mcpPath, mcpPath + "/{$}"} {
+		private.Handle("POST "+path, s.withTenant(streamable.serveTools))
+		private.Handle("GET "+path, s.withTenant(streamable.serveGet))
+		private.Handle("DELETE "+path, s.withTenant(endSession))
+	}
 	private.HandleFunc("POST "+mcpPath+"/relay/{name}", streamable.serveRelay)
 	private.Handle("GET "+ssePath, s.withTenant(sse.open))
 	private.Handle("POST "+messagesPath, s.withTenant(sse.deliver))
@@ -105,12 +108,20 @@ func (s *Server) ready(w http.ResponseWriter, r *http.Request) {
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), readyTimeout)
 	defer cancel()
-	if err := s.operator.Instance.Store.Ping(ctx); err != nil {
-		slog.Warn("not ready", "error", err) // the cause is for the operator, not for whoever asks
+	if !s.storeAnswers(ctx) {
 		writeJSON(w, http.StatusServiceUnavailable, readiness{"store unavailable"})
 		return
 	}
 	writeJSON(w, http.StatusOK, readiness{"ready"})
+}
+
+// storeAnswers logs why not: the cause is for the operator, not for whoever asks.
+func (s *Server) storeAnswers(ctx context.Context) bool {
+	err := s.operator.Instance.Store.Ping(ctx)
+	if err != nil {
+		slog.Warn("not ready", "error", err)
+	}
+	return err == nil
 }
 
 // runStatus is a run's statusUrl: the resource n8n://run/{runId} over plain HTTP.

@@ -84,19 +84,22 @@ func (s *Server) ListenAndServe(ctx context.Context) error {
 	return s.serve(ctx, listener)
 }
 
-// paceCollector lets the heap grow by half between collections, not double, since with many clients most of
+// paceCollector lets the heap grow by a fifth between collections, not double, since with many clients most of
 // it is their connections. The ballast is never touched, so never resident; it spares a small heap the extra collections.
 func paceCollector() (ballast []byte) {
 	if os.Getenv("GOGC") != "" {
 		return nil
 	}
-	debug.SetGCPercent(50)
-	return make([]byte, 8<<20)
+	debug.SetGCPercent(20)
+	return make([]byte, 48<<20)
 }
 
 func (s *Server) serve(ctx context.Context, listener net.Listener) error {
 	if !s.settings.MultiTenant {
 		s.operator.Instance.Start()
+	}
+	if s.operator.Instance.Config.DatabaseURL != "" {
+		go s.storeAnswers(ctx) // migrates now, and tells the operator of a wrong URL before a caller meets it
 	}
 	defer s.tenants.cache.close()
 	defer s.relay.Close()

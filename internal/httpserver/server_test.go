@@ -3,7 +3,6 @@ package httpserver
 import (
 	"bufio"
 	"context"
-	"fmt"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -20,11 +19,7 @@ import (
 func TestServesEveryProtocolVersionWithoutSessions(t *testing.T) {
 	s := start(t, nil)
 	for _, version := range []string{"2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"} {
-		hello := fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":%q,"capabilities":{},
-			"clientInfo":{"name":"test","version":"1"}}}`, version)
-		if got := s.send("POST /mcp", hello, nil).want(t, 200, version); got.header.Get("Mcp-Session-Id") != "" {
-			t.Error("a session was opened")
-		}
+		s.send("POST /mcp", strings.Replace(hello, "2025-06-18", version, 1), nil).want(t, 200, version)
 		s.call("tools_documentation", `{}`, headers{"Mcp-Protocol-Version": version, "Mcp-Session-Id": "from another server"}).
 			want(t, 200, `"content"`)
 	}
@@ -48,14 +43,7 @@ func TestTransportsWorkBelowAPublicPath(t *testing.T) {
 
 func TestSSESessionBelongsToItsCaller(t *testing.T) {
 	s := start(t, env{"PATCHBAY_CONFIG": `tokens: [{name: other, token: other}]`})
-	response, err := (&http.Client{Transport: headers{}}).Get(s.url + ssePath)
-	must(t, err)
-	defer response.Body.Close()
-	lines := bufio.NewScanner(response.Body)
-	for lines.Scan() && !strings.HasPrefix(lines.Text(), "data: /messages?sessionId=") {
-		continue
-	}
-	route := "POST " + strings.TrimPrefix(lines.Text(), "data: ")
+	route := "POST " + s.stream(ssePath, nil)()
 	s.send(route, ping, bearer("other")).want(t, 404)
 	s.send(route, ping, tenantOf(fakeWith(t, "another tenant"))).want(t, 404)
 	s.send(route+"x", ping, nil).want(t, 404)

@@ -14,14 +14,11 @@ import (
 	"patchbay/internal/server"
 )
 
-// keepAlive is shorter than the time after which proxies close a silent stream.
-const keepAlive = 25 * time.Second
-
 // sseSessions serves the HTTP+SSE transport of protocol 2024-11-05. A session lives as long as its
 // stream, in one process, and takes messages only from the caller and tenant that opened it.
 type sseSessions struct {
 	server   *Server
-	sessions sync.Map // sseKey to *mcp.SSEServerTransport
+	sessions sync.Map // sseKey to *sseStream
 }
 
 type sseKey struct {
@@ -31,18 +28,15 @@ type sseKey struct {
 }
 
 func (h *sseSessions) open(w http.ResponseWriter, r *http.Request, t *tenant) {
-	w.Header().Set("Content-Type", "text/event-stream")
-	w.Header().Set("Cache-Control", "no-cache")
-	w.Header().Set("X-Accel-Buffering", "no") // for nginx
-
+	setEventHeaders(w.Header())
 	key := sseKey{rand.Text(), principalOf(r), t}
-	stream := &sseStream{writer: sseWriter{ResponseWriter: w}}
+	stream := &sseStream{events: &eventWriter{ResponseWriter: w}}
 	stream.transport = &mcp.SSEServerTransport{
 		Endpoint:            h.server.public.EscapedPath() + messagesPath + "?sessionId=" + key.id,
-		Response:            &stream.writer,
+		Response:            stream.events,
 		MaxRequestBodyBytes: maxBodyBytes,
 	}
-	h.sessions.Store(key, stream.transport)
+	h.sessions.Store(key, stream)
 	defer h.sessions.Delete(key)
 
 	mcpServer := h.server.mcpServer(r, t)
@@ -56,13 +50,19 @@ func (h *sseSessions) open(w http.ResponseWriter, r *http.Request, t *tenant) {
 }
 
 func (h *sseSessions) deliver(w http.ResponseWriter, r *http.Request, t *tenant) {
-	transport, found := h.sessions.Load(sseKey{r.URL.Query().Get("sessionId"), principalOf(r), t})
+	session, found := h.sessions.Load(sseKey{r.URL.Query().Get("sessionId"), principalOf(r), t})
 	if !found {
 		refuse(w, http.StatusNotFound, "this caller has no such session on this replica: open "+ssePath+" again")
 		return
 	}
-	if screenBody(w, r) {
-		transport.(*mcp.SSEServerTransport).ServeHTTP(w, r)
+	m, ok := receive(w, r)
+	if !ok {
+		return
+	}
+	stream := session.(*sseStream)
+	if unknown := handOver(stream.transport, w, r, m); unknown.IsValid() {
+		_ = stream.Write(r.Context(), &jsonrpc.Response{ID: unknown, Error: new(methodNotFound)}) // fails only if the client has gone
+		w.WriteHeader(http.StatusAccepted)
 	}
 }
 
@@ -70,7 +70,7 @@ func (h *sseSessions) deliver(w http.ResponseWriter, r *http.Request, t *tenant)
 type sseStream struct {
 	mcp.Connection
 	transport  *mcp.SSEServerTransport
-	writer     sseWriter
+	events     *eventWriter
 	unanswered sync.Map // of jsonrpc.ID
 }
 
@@ -101,7 +101,7 @@ func (s *sseStream) Write(ctx context.Context, message jsonrpc.Message) error {
 // hold returns when the client has gone, or when the server drains and no call is left.
 func (s *sseStream) hold(client, draining context.Context) {
 	defer s.Close() // cancels the calls of a client that has gone
-	tick := time.NewTicker(keepAlive)
+	tick := time.NewTicker(keepAliveInterval)
 	defer tick.Stop()
 	for drain := draining.Done(); drain != nil || s.isBusy(); {
 		select {
@@ -111,7 +111,7 @@ func (s *sseStream) hold(client, draining context.Context) {
 			drain = nil
 			tick.Reset(100 * time.Millisecond)
 		case <-tick.C:
-			_, _ = io.WriteString(&s.writer, ":\n\n") // a failure ends client
+			_, _ = io.WriteString(s.events, keepAlive) // a failure ends client
 		}
 	}
 }
@@ -123,13 +123,13 @@ func (s *sseStream) isBusy() bool {
 	return false
 }
 
-// sseWriter lets keep-alive comments and the SDK's events, each of which is one Write, share a stream.
-type sseWriter struct {
+// eventWriter lets several goroutines share a stream, if each event is one Write, as the SDK's are.
+type eventWriter struct {
 	http.ResponseWriter
 	mu sync.Mutex
 }
 
-func (w *sseWriter) Write(event []byte) (int, error) {
+func (w *eventWriter) Write(event []byte) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	n, err := w.ResponseWriter.Write(event)

@@ -2,11 +2,14 @@ package httpserver
 
 import (
 	"context"
+	"crypto/rand"
 	"net/http"
-	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
+
+// sessionHeader is given out for the clients that insist on one. Nothing is kept under it, and any value or none will do.
+const sessionHeader = "Mcp-Session-Id"
 
 // streamable serves stateless Streamable HTTP: each POST stands alone, so any replica can answer it.
 type streamable struct {
@@ -29,24 +32,48 @@ func (s *Server) newStreamable() *streamable {
 }
 
 func (h *streamable) serveTools(w http.ResponseWriter, r *http.Request, t *tenant) {
-	h.serve(w, r, h.server.mcpServer(r, t).Server)
-}
-
-func (h *streamable) serve(w http.ResponseWriter, r *http.Request, server *mcp.Server) {
-	if !screenBody(w, r) {
+	m, ok := receive(w, r)
+	if !ok {
 		return
 	}
-	if r.Header.Get("Mcp-Method") == "subscriptions/listen" {
+	if m.method == "initialize" {
+		w.Header().Set(sessionHeader, rand.Text())
+	}
+	h.serve(w, r.WithContext(m.moveArguments(r.Context())), m, h.server.mcpServer(r, t).Server)
+}
+
+func (h *streamable) serve(w http.ResponseWriter, r *http.Request, m *message, server *mcp.Server) {
+	if m.method == "subscriptions/listen" {
 		var stop func()
 		r, stop = h.server.untilDrained(r)
 		defer stop()
 	}
 	// A stream carries progress and keeps a long call alive. A client that does not ask for one gets plain JSON.
 	handler := h.json
-	if strings.Contains(strings.Join(r.Header.Values("Accept"), ","), "text/event-stream") {
+	if acceptsEvents(r) {
 		handler = h.events
-		w.Header().Set("X-Accel-Buffering", "no") // for nginx
 	}
-	r.Header.Set("Accept", "application/json, text/event-stream") // the SDK insists on both
-	handler.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), mcpServerKey{}, server)))
+	r.Header.Set("Accept", "application/json, "+eventStream) // the SDK insists on both
+	r = r.WithContext(context.WithValue(r.Context(), mcpServerKey{}, server))
+	if unknown := handOver(handler, w, r, m); unknown.IsValid() {
+		writeJSON(w, http.StatusOK, refusalOf(unknown, methodNotFound))
+	}
+}
+
+// serveGet gives a client that shook hands the stream on which protocols before 2026-07-28 expect notifications.
+func (h *streamable) serveGet(w http.ResponseWriter, r *http.Request, _ *tenant) {
+	switch {
+	case !acceptsEvents(r):
+		describe(w, r)
+	case r.Header.Get(sessionHeader) == "":
+		w.Header().Set("Allow", http.MethodPost)
+		refuse(w, http.StatusMethodNotAllowed, "send initialize by POST first; legacy SSE is at "+ssePath)
+	default:
+		h.server.openNotices(w, r)
+	}
+}
+
+// endSession has nothing to free.
+func endSession(w http.ResponseWriter, _ *http.Request, _ *tenant) {
+	w.WriteHeader(http.StatusNoContent)
 }

@@ -130,6 +130,7 @@ func (s *Server) mcpServer(r *http.Request, t *tenant) *server.Server {
 	found, ok := t.servers.Get(key)
 	if !ok {
 		found = server.New(s.caller(r, t))
+		found.AddReceivingMiddleware(restoreArguments)
 		t.servers.Add(key, found)
 	}
 	return found

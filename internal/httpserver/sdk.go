@@ -1,0 +1,67 @@
+package httpserver
+
+import (
+	"bytes"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+)
+
+// unknownMethod is how the SDK's refusal of a method begins.
+const unknownMethod = "JSON RPC not handled"
+
+var methodNotFound = jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "method not found"}
+
+// handOver gives a message to a handler of the SDK, and restates its plain-text refusals in JSON-RPC.
+//
+// Clients probe for methods, and take an HTTP error for a broken connection. So an unknown notification is
+// accepted, and the id of an unknown call is returned, for the transport to answer with methodNotFound.
+func handOver(sdk http.Handler, w http.ResponseWriter, r *http.Request, m *message) (unknown jsonrpc.ID) {
+	r.Body = io.NopCloser(bytes.NewReader(m.body))
+	caught := &refusalCatcher{ResponseWriter: w}
+	if sdk.ServeHTTP(caught, r); caught.status == 0 {
+		return unknown
+	}
+	var id jsonrpc.ID
+	decoded, _ := jsonrpc.DecodeMessage(m.body)
+	request, isRequest := decoded.(*jsonrpc.Request)
+	if isRequest {
+		id = request.ID
+	}
+	switch {
+	case !isRequest || !strings.HasPrefix(caught.text, unknownMethod):
+		writeJSON(w, caught.status, refusalOf(id, jsonrpc.Error{Code: jsonrpc.CodeInvalidRequest, Message: strings.TrimSpace(caught.text)}))
+	case request.IsCall():
+		unknown = id
+	default:
+		w.WriteHeader(http.StatusAccepted)
+	}
+	return unknown
+}
+
+// refusalCatcher holds back what http.Error writes.
+type refusalCatcher struct {
+	http.ResponseWriter
+	status int
+	text   string
+}
+
+func (c *refusalCatcher) WriteHeader(status int) {
+	if strings.HasPrefix(c.Header().Get("Content-Type"), "text/plain") {
+		c.status = status
+		return
+	}
+	c.ResponseWriter.WriteHeader(status)
+}
+
+func (c *refusalCatcher) Write(data []byte) (int, error) {
+	if c.status != 0 {
+		c.text += string(data)
+		return len(data), nil
+	}
+	return c.ResponseWriter.Write(data)
+}
+
+func (c *refusalCatcher) Unwrap() http.ResponseWriter { return c.ResponseWriter }
