@@ -40,14 +40,15 @@ func TestRunsEveryErrorCode(t *testing.T) {
 		wf   *jsontree.Value
 		want []string
 	}{
-		"CREDENTIAL_REJECTED":   {hooked(withKey(key)), []string{"diagnosis.credential.name", keyName, "diagnosis.httpStatus", "401", "retryable", "false"}},
-		"CREDENTIAL_MISSING":    {hooked(withKey(`"credentials":{"httpHeaderAuth":{"id":"gone","name":"Long gone"}}`)), []string{"diagnosis.node", "Call", "diagnosis.credential.name", "Long gone"}},
-		"UPSTREAM_RATE_LIMITED": {hooked(runsCall(service.URL + "/429")), []string{"retryable", "true", "diagnosis.serviceMessage", "the service says 429"}},
-		"UPSTREAM_ERROR 503":    {hooked(runsCall(service.URL + "/503")), []string{"retryable", "true", "diagnosis.httpStatus", "503"}},
-		"UPSTREAM_ERROR 404":    {hooked(runsCall("=" + service.URL + "/404/{{ $json.customer }}")), []string{"retryable", "false", "diagnosis.didYouMean", "body.customer"}},
-		"UPSTREAM_UNREACHABLE":  {hooked(runsCall(fmt.Sprint("http://127.0.0.1:", lab.Must(lab.FreePort())(t)))), []string{"retryable", "true", "diagnosis.serviceMessage", "~ECONNREFUSED"}},
-		"TIMEOUT":               {hooked(runsNode("Call", "httpRequest", 4.2, `{"url":"`+service.URL+`/held","options":{"timeout":200}}`)), []string{"retryable", "true"}},
-		"EXPRESSION_ERROR":      {hooked(runsCall("={{ $json.body.custmer }}")), []string{"diagnosis.parameter", "url", "diagnosis.expression", "={{ $json.body.custmer }}", "diagnosis.didYouMean", "body.customer"}},
+		"CREDENTIAL_REJECTED":           {hooked(withKey(key)), []string{"diagnosis.credential.name", keyName, "diagnosis.httpStatus", "401", "retryable", "false"}},
+		"CREDENTIAL_MISSING":            {hooked(withKey(`"credentials":{"httpHeaderAuth":{"id":"gone","name":"Long gone"}}`)), []string{"diagnosis.node", "Call", "diagnosis.credential.name", "Long gone"}},
+		"UPSTREAM_RATE_LIMITED":         {hooked(runsCall(service.URL + "/429")), []string{"retryable", "true", "diagnosis.serviceMessage", "the service says 429"}},
+		"UPSTREAM_RATE_LIMITED in Code": {hooked(runsCode("Code", "await this.helpers.httpRequest({url: '"+service.URL+"/429'})")), []string{"retryable", "true", "diagnosis.httpStatus", "429"}},
+		"UPSTREAM_ERROR 503":            {hooked(runsCall(service.URL + "/503")), []string{"retryable", "true", "diagnosis.httpStatus", "503"}},
+		"UPSTREAM_ERROR 404":            {hooked(runsCall("=" + service.URL + "/404/{{ $json.customer }}")), []string{"retryable", "false", "diagnosis.didYouMean", "body.customer"}},
+		"UPSTREAM_UNREACHABLE":          {hooked(runsCall(fmt.Sprint("http://127.0.0.1:", lab.Must(lab.FreePort())(t)))), []string{"retryable", "true", "diagnosis.serviceMessage", "~ECONNREFUSED"}},
+		"TIMEOUT":                       {hooked(runsNode("Call", "httpRequest", 4.2, `{"url":"`+service.URL+`/held","options":{"timeout":200}}`)), []string{"retryable", "true"}},
+		"EXPRESSION_ERROR":              {hooked(runsCall("={{ $json.body.custmer }}")), []string{"diagnosis.parameter", "url", "diagnosis.expression", "={{ $json.body.custmer }}", "diagnosis.didYouMean", "body.customer"}},
 		"CODE_ERROR": {hooked(runsCode("Code", "const body = $input.first().json.body;\nreturn {n: body.custmer.length};")),
 			[]string{"diagnosis.line", "2", "diagnosis.codeLine", "return {n: body.custmer.length};", "diagnosis.didYouMean", "body.customer", "diagnosis.input.body.customer", "Ada"}},
 		"CODE_ERROR on one item": {hooked(runsCode("Many", "return Array.from({length: 40}, (_, n) => n === 33 ? {n} : {user: {n}})"), runsNode("Each", "code", 2, `{"mode":"runOnceForEachItem","jsCode":"return {n: $json.user.n}"}`)),
@@ -109,4 +110,10 @@ func TestRunsSuccessThatHidesSomething(t *testing.T) {
 		runsExpect(t, reply, "status", "success", "warnings.0", want[name], "warnings.1", "null")
 		runsExpect(t, c.OK("n8n_executions", runsAction("get", reply.Get("executionId").Str())), "data.notices.0", want[name])
 	})
+}
+
+func TestRunsErrorSwallowedInASubWorkflow(t *testing.T) {
+	child := runsPublish(t, runsChain(runsSubTrigger(), runsCall(newRunsService(t).URL+"/500", `"onError":"continueRegularOutput"`), runsSet("Set", "fine")))
+	reply := lab.Connect(t, lab.Shared(t).Env()...).OK(runsTool, runsArgs(runsPublish(t, runsChain(runsHook("lastNode"), runsSubCall(child)))))
+	runsExpect(t, reply, "status", "success", "warnings.0", `~\"Sub\" called: \"Call\" swallowed 1 error`, "warnings.1", "null")
 }

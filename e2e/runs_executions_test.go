@@ -22,7 +22,7 @@ func TestRunsExecutionViews(t *testing.T) {
 	executionID := c.OK(runsTool, runsArgs(id)).Get("executionId").Str()
 	get := func(more ...string) lab.Reply { return c.OK("n8n_executions", runsAction("get", executionID, more...)) }
 
-	runsExpect(t, get(), "data.status", "success", "data.workflowId", id, "data.summary.executedNodes", "3", "data.nodes.Few.itemsInput", "30",
+	runsExpect(t, get(), "data.status", "success", "data.mode", "summary", "data.workflowId", id, "data.summary.executedNodes", "3", "data.nodes.Few.itemsInput", "30",
 		"data.nodes.Few.itemsOutput", "3", "data.nodes.Many.data.output", `[[{"json":{"n":0}},{"json":{"n":1}}]]`, "data.truncated", "true")
 	runsExpect(t, get(`"mode":"preview"`), "data.preview.nodes.Many.dataStructure.json.n", "number", "data.recommendation.canFetchFull", "true", "data.nodes", "null")
 	runsExpect(t, get(`"mode":"full"`), "data.nodes.Many.data.output.0.29.json.n", "29", "data.truncated", "null")
@@ -58,6 +58,7 @@ func TestRunsListAndFailures(t *testing.T) {
 	c.Fails("INVALID_ARGS", "n8n_executions", `{"startedAfter":"lately"}`)
 
 	runsExpect(t, list(`"action":"failures"`), "data.total", "4", "data.groups.0.count", "3", "data.groups.0.code", "UPSTREAM_ERROR", "data.groups.0.node", "Call",
+		"data.groups.0.message", "the service says 503-"+ids[4],
 		"data.groups.0.exampleId", ids[4], "data.groups.1.code", "CREDENTIAL_REJECTED", "data.groups.2", "null")
 	runsExpect(t, list(`"action":"failures","startedBefore":"1h"`), "data.total", "0", "data.groups", "[]")
 }
@@ -106,7 +107,7 @@ func TestRunsRetry(t *testing.T) {
 	pending := c.OK("n8n_executions", runsAction("retry", failed, `"loadWorkflow":true,"timeout":500`))
 	runsExpect(t, pending, "status", "pending")
 	service.release()
-	runsExpect(t, c.OK("n8n_executions", runsAction("wait", pending.Get("executionId").Str()+pending.Get("handle").Str())), "status", "success", "output.0", "~says 200")
+	runsExpect(t, c.OK("n8n_executions", runsAction("wait", runsHandle(pending))), "status", "success", "output.0", "~says 200")
 	if calls := service.calls.Load(); calls != 3 {
 		t.Errorf("three runs made %d calls", calls)
 	}

@@ -36,6 +36,7 @@ func TestRunsResultIsRebuiltFromTheExecution(t *testing.T) {
 		"literal":     responds(`{"respondWith":"json","responseBody":"{\"ok\": true}"}`),
 		"template":    responds(`{"respondWith":"json","responseBody":"={\"n\": {{ $json.n }}, \"user\": {{ JSON.stringify($json.user) }}, \"run\": \"{{ $execution.id }}\"}"}`),
 		"object":      responds(`{"respondWith":"json","responseBody":"={{ {ok: true, gone: $json.none, 'at': [$json.list[1], $json.list.length], q: $('Hook').item.json.body.q} }}"}`),
+		"operators":   responds(`{"respondWith":"json","responseBody":"={{ {...$json.user, n: $json.n / 3 + 1, s: 'a' + $json.n, t: ` + "`x${$json.n}`" + `, d: $json.none?.deep ?? 0} }}"}`),
 		"text":        responds(`{"respondWith":"text","responseBody":"=Hello {{ $json.user['name'] }}{{ $json.none }}!"}`),
 	}, func(t *testing.T, _ *lab.Client, _, id string) {
 		wf := lab.Must(api.GetWorkflow(t.Context(), id))(t)

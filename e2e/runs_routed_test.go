@@ -18,12 +18,13 @@ func runsExposed(t *testing.T, nodes ...*jsontree.Value) string {
 
 func TestRunsDirect(t *testing.T) {
 	c := lab.Connect(t, lab.Shared(t).Env()...)
-	echo := runsSet("Set", "={{ $json.body?.name ?? $json.name ?? $json.chatInput ?? 'none' }}")
+	echo := runsSet("Set", "={{ $json.body?.name ?? $json.query?.q ?? $json.name ?? $json.chatInput ?? 'none' }}")
 	for name, run := range map[string]struct {
 		trigger    *jsontree.Value
 		args, want string
 	}{
 		"webhook":  {runsHook("lastNode"), `,"data":{"name":"a"}`, "a"},
+		"GET":      {runsHook("lastNode", `"httpMethod":"GET"`), `,"data":{"q":"d"}`, "d"},
 		"form":     {runsForm(2.1, "onReceived", `{"fieldLabel":"name"}`), `,"data":{"name":"b"}`, "b"},
 		"chat":     {runsChat("lastNode"), `,"message":"c"`, "c"},
 		"schedule": {runsNode("Clock", "scheduleTrigger", 1.2, `{}`), "", "none"},
@@ -39,7 +40,7 @@ func TestRunsDirect(t *testing.T) {
 	c.Fails("NO_ACTIVE_VERSION", runsTool, runsArgs(id, `"method":"direct","executionMode":"production"`))
 	lab.Shared(t).Publish(t, id)
 	failed := c.Fails("CODE_ERROR", runsTool, runsArgs(id, `"method":"direct","executionMode":"production"`))
-	runsExpect(t, c.OK("n8n_executions", runsAction("get", failed.Get("executionId").Str())), "data.mode", "webhook")
+	runsExpect(t, c.OK("n8n_executions", runsAction("get", failed.Get("executionId").Str())), "data.executionMode", "webhook")
 }
 
 func TestRunsPinned(t *testing.T) {
@@ -56,11 +57,14 @@ func TestRunsPinned(t *testing.T) {
 	// n8n names a pinned run only when it ends. Two at once must still get an execution each.
 	held := runsArgs(id, `"method":"pinned","pinData":{},"data":{"path":"held"},"timeout":500`)
 	first, second := c.OK(runsTool, held), c.OK(runsTool, held)
+	stopped := c.OK(runsTool, held)
+	lab.Eventually(t, "the held runs call the service", func() bool { return service.calls.Load() == 4 })
+	runsExpect(t, c.OK("n8n_executions", runsAction("stop", runsHandle(stopped))), "data.status", "canceled")
 	service.release()
 	ids := map[string]bool{}
 	for _, reply := range []lab.Reply{first, second} {
 		runsExpect(t, reply, "status", "pending")
-		done := c.OK("n8n_executions", runsAction("wait", reply.Get("executionId").Str()+reply.Get("handle").Str()))
+		done := c.OK("n8n_executions", runsAction("wait", runsHandle(reply)))
 		runsExpect(t, done, "status", "success")
 		ids[done.Get("executionId").Str()] = true
 	}
@@ -82,4 +86,10 @@ func TestRunsRoutedNeedsTokenAndConsent(t *testing.T) {
 	}
 	runsExpect(t, c.OK(runsTool, runsArgs(id, `"method":"direct","exposeToMcp":true`)), "status", "success", "exposedToMcp", "true")
 	runsExpect(t, c.OK("n8n_executions", runsArgs(id)), "data.returned", "1")
+}
+
+func TestRunsPrepareNeedsNoKey(t *testing.T) {
+	c := lab.Connect(t, lab.Shared(t).Env("N8N_API_KEY=")...)
+	id := runsExposed(t, runsHook("lastNode"), runsSet("Set", "x"))
+	runsExpect(t, c.OK(runsTool, runsArgs(id, `"method":"prepare"`)), "data.nodesSkipped", `["Set"]`, "warnings.0", "~API key")
 }

@@ -98,6 +98,11 @@ func runsAction(action, id string, more ...string) string {
 	return fmt.Sprintf(`{"action":%q,"id":%q%s}`, action, id, strings.Join(append([]string{""}, more...), ","))
 }
 
+// runsHandle returns the id of a pending run's execution, or the handle that stands for it.
+func runsHandle(reply lab.Reply) string {
+	return reply.Get("executionId").Str() + reply.Get("handle").Str()
+}
+
 // runsExpect checks the JSON at dotted paths of a reply, given in pairs. A wanted text that starts with ~ need only be contained.
 func runsExpect(t *testing.T, reply lab.Reply, pairs ...string) {
 	t.Helper()

@@ -5,7 +5,6 @@ package e2e
 import (
 	"fmt"
 	"net/http"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -125,7 +124,7 @@ func TestRunsRefusals(t *testing.T) {
 	for _, id := range []string{hook, form} {
 		runsExpect(t, c.OK("n8n_executions", `{"workflowId":"`+id+`"}`), "data.returned", "0")
 	}
-	c.Fails("NO_ACTIVE_VERSION", runsTool, runsArgs(n.Create(t, runsChain(runsHook("lastNode"), pass))))
+	runsExpect(t, c.Fails("NO_ACTIVE_VERSION", runsTool, runsArgs(n.Create(t, runsChain(runsHook("lastNode"), pass)))), "status", "error")
 	c.Fails("NOT_SUPPORTED", runsTool, runsArgs(runsPublish(t, runsChain(runsSubTrigger(), pass))))
 
 	// A path that n8n does not know is never a pass, and a 404 that the workflow itself gives is its own answer.
@@ -158,9 +157,7 @@ func TestRunsAuthentication(t *testing.T) {
 	}
 
 	file := filepath.Join(t.TempDir(), "config.yaml")
-	if err := os.WriteFile(file, []byte("webhooks:\n  - {header: X-Door, value: "+key+"}\n"), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	lab.WriteFile(t, file, "webhooks:\n  - {header: X-Door, value: "+key+"}\n")
 	c := lab.Connect(t, n.Env("N8N_WEBHOOK_USERNAME=ada", "N8N_WEBHOOK_PASSWORD="+password, "PATCHBAY_CONFIG="+file)...)
 	// Each workflow answers with the headers that it got.
 	runsExpect(t, c.OK(runsTool, runsArgs(basic)), "data.data.headers.authorization", "[redacted]", "data.data.headers.x-door", "null")
@@ -196,19 +193,10 @@ func TestRunsPublishThenTestAtOnce(t *testing.T) {
 		n.API(t, http.MethodPut, "/workflows/"+id+query, wf)
 	}
 	runsExpect(t, c.OK(runsTool, runsArgs(id)), "data.data.value", "0", "draftDiffers", "null", "warnings", "null")
-	// An overloaded n8n can outlast the wait, which must then be said. Without the wait, it nearly always would.
-	versions, late := []string{"1", "2", "3"}, 0
-	for _, version := range versions {
+	for _, version := range []string{"1", "2", "3"} {
 		save(version, "")
-		if reply := c.OK(runsTool, runsArgs(id)); reply.Get("data", "data", "value").Str() != version {
-			runsExpect(t, reply, "warnings.0", "~Another version")
-			late++
-		}
+		runsExpect(t, c.OK(runsTool, runsArgs(id)), "data.data.value", version, "warnings", "null")
 	}
-	if t.Logf("the old version answered %d times", late); late == len(versions) {
-		t.Error("the new version never answered")
-	}
-	lab.Eventually(t, "the last version is live", func() bool { return c.OK(runsTool, runsArgs(id)).Get("warnings") == nil })
 	save("draft", "?publishIfActive=false")
 	runsExpect(t, c.OK(runsTool, runsArgs(id)), "data.data.value", "3", "draftDiffers", "true", "warnings.0", "~draft differs")
 }
@@ -217,19 +205,16 @@ func TestRunsLongRunGivesAHandle(t *testing.T) {
 	c, service := lab.Connect(t, lab.Shared(t).Env()...), newRunsService(t)
 	id := runsPublish(t, runsChain(runsHook("lastNode"), runsCall(service.URL+"/held"), runsSet("Set", "done")))
 	first, second := c.OK(runsTool, runsArgs(id, `"timeout":3000`)), c.OK(runsTool, runsArgs(id, `"waitForResponse":false`))
-	if len(c.Progress()) < 3 {
-		t.Errorf("progress: %q", c.Progress())
-	}
+	lab.Eventually(t, "both starts and the run's state are reported", func() bool { return len(c.Progress()) >= 3 })
 	lab.Eventually(t, "both runs call the service", func() bool { return service.calls.Load() == 2 })
 	runsExpect(t, c.OK("n8n_executions", `{"workflowId":"`+id+`"}`), "data.returned", "2", "data.executions.1.status", "running")
 
 	other := lab.Connect(t, lab.Shared(t).Env()...)
-	handle := func(reply lab.Reply) string { return reply.Get("executionId").Str() + reply.Get("handle").Str() }
-	runsExpect(t, other.OK("n8n_executions", runsAction("wait", handle(first), `"timeout":100`)), "status", "pending")
+	runsExpect(t, other.OK("n8n_executions", runsAction("wait", runsHandle(first), `"timeout":100`)), "status", "pending")
 	service.release()
 	for _, reply := range []lab.Reply{first, second} {
 		runsExpect(t, reply, "status", "pending", "hint", "~wait")
-		runsExpect(t, other.OK("n8n_executions", runsAction("wait", handle(reply))), "status", "success", "output", `[{"value":"done"}]`)
+		runsExpect(t, other.OK("n8n_executions", runsAction("wait", runsHandle(reply))), "status", "success", "output", `[{"value":"done"}]`)
 	}
 	if calls := service.calls.Load(); calls != 2 {
 		t.Errorf("two runs made %d calls", calls)
@@ -263,7 +248,7 @@ func TestRunsThatAreNotSaved(t *testing.T) {
 
 func TestRunsAnswersThatMislead(t *testing.T) {
 	set := runsSet("Set", "x")
-	slow := runsChain(runsHook("lastNode"), runsWait(30), set)
+	slow := runsChain(runsHook("lastNode"), runsWait(20), set)
 	slow.Get("settings").Set("executionTimeout", jsontree.NewInt(1))
 	want := map[string][]string{
 		"fails after its answer": {"status", "error", "code", "CODE_ERROR", "data.status", "200"},

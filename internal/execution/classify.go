@@ -52,7 +52,7 @@ func classify(node workflow.Node, failure *jsontree.Value) fault.Code {
 		return WorkflowError
 	case runsCode(node) && containsAny(text, "task execution timed out", "task request timed out"):
 		return Timeout
-	case runsCode(node):
+	case runsCode(node) && (status == 0 || descriptionOf(failure) != "AxiosError"): // not a request that the code made
 		return CodeError
 	case isExpressionError(failure):
 		return ExpressionError

@@ -171,7 +171,7 @@ func TestEndWithoutError(t *testing.T) {
 
 func TestNotices(t *testing.T) {
 	for name, want := range map[string]string{
-		"swallowed":   `"Call" swallowed 1 error and the run went on (UPSTREAM_ERROR): 500 -`,
+		"swallowed":   `"Call" swallowed 1 error and the run went on (UPSTREAM_ERROR): 500 {"error"`,
 		"erroroutput": `"Call" swallowed 1 error`,
 		"swallowcode": `"Code" swallowed 1 error and the run went on (CODE_ERROR): boom`,
 		"noitems":     `"Set" did not run: it got no items from output 0 of "Code".`,

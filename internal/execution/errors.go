@@ -94,11 +94,25 @@ func serviceMessageOf(failure *jsontree.Value) string {
 	if description := descriptionOf(failure); description != "" || len(raw) == 0 || strings.HasPrefix(raw[0], "Try spacing") {
 		return description
 	}
-	_, quoted, _ := strings.Cut(raw[0], " - ") // as in: 422 - "the body"
-	if body, err := jsontree.Parse([]byte(quoted)); err == nil {
-		return cmp.Or(body.Str(), strings.Trim(quoted, `"`))
+	if _, body, found := cutBody(raw[0]); found {
+		return body
 	}
 	return raw[0]
+}
+
+// cutBody splits what the HTTP client makes of a refusal, such as: 422 - "the body".
+func cutBody(message string) (status, body string, found bool) {
+	status, quoted, _ := strings.Cut(message, " - ")
+	value, err := jsontree.Parse([]byte(quoted))
+	return status, cmp.Or(value.Str(), strings.Trim(quoted, `"`)), err == nil
+}
+
+// withPlainBody takes the quotes and escapes off the body in such a message.
+func withPlainBody(message string) string {
+	if status, body, found := cutBody(message); found {
+		return status + " " + body
+	}
+	return message
 }
 
 var leadingStatus = sync.OnceValue(func() *regexp.Regexp {

@@ -55,7 +55,7 @@ const briefBytes = 1950
 
 // ErrorView shows a failure with its diagnosis, and nothing of the nodes that had no part in it.
 func (r *Record) ErrorView(selection ErrorSelection, diagnosis *Diagnosis) View {
-	base := r.view()
+	base := r.view("error")
 	if diagnosis == nil {
 		base.Note = "The execution has not failed."
 		return base
@@ -93,6 +93,9 @@ func (r *Record) errorInfo(selection ErrorSelection, d *Diagnosis, level detail)
 		input := r.port(f.Input.Source)
 		level.items = min(level.items, selection.Items)
 		items, itemsCut := level.sample(input, 0)
+		for _, item := range items {
+			item.Set("json", withoutPlumbing(item.Get("json")))
+		}
 		info.UpstreamContext = &UpstreamContext{f.Input.Node, input.Count, items}
 		cut = itemsCut || len(items) < min(selection.Items, input.Count)
 	}

@@ -2,7 +2,10 @@
 // views, redaction, and the diagnosis of a failure. It does no I/O of its own.
 package execution
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // The statuses of an execution.
 const (
@@ -60,3 +63,6 @@ func (e Execution) ResumesAt() time.Time {
 	}
 	return e.WaitTill
 }
+
+// CompareIDs orders the ids of executions, which are strings of digits, from old to new.
+func CompareIDs(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) }

@@ -109,5 +109,5 @@ func withoutPlumbing(data *jsontree.Value) *jsontree.Value {
 	headers := data.Get("headers")
 	lean := data.Without("webhookUrl", "executionMode")
 	lean.Set("headers", headers.Without(slices.DeleteFunc(headers.Keys(), func(name string) bool { return !isUsualHeader(name) })...))
-	return lean
+	return lean.Without(slices.DeleteFunc([]string{"headers", "params", "query"}, func(key string) bool { return lean.Get(key).Len() > 0 })...)
 }

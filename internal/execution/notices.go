@@ -16,19 +16,25 @@ const mostNotices = 8
 // Notices lists what went wrong in a run that n8n calls a success: errors that
 // a node swallowed, misspelt fields, and branches that got no items.
 func (r *Record) Notices() []string {
+	notices := slices.Concat(r.Swallowed(), r.notices(r.misspelt), r.notices(r.emptyBranches))
+	if more := len(notices) - mostNotices; more > 1 {
+		notices = append(notices[:mostNotices], fmt.Sprintf("And %d more like these.", more))
+	}
+	return notices
+}
+
+// Swallowed lists the nodes that went on after an error, in a run that n8n calls a success.
+func (r *Record) Swallowed() []string { return r.notices(r.swallowed) }
+
+func (r *Record) notices(find func(*NodeRuns, workflow.Node) []string) []string {
 	if r.Status != StatusSuccess {
 		return nil
 	}
 	var notices []string
-	for _, find := range []func(*NodeRuns, workflow.Node) []string{r.swallowed, r.misspelt, r.emptyBranches} {
-		for _, runs := range r.Nodes {
-			if node, found := r.graph.Node(runs.Name); found && !node.Disabled() {
-				notices = append(notices, find(runs, node)...)
-			}
+	for _, runs := range r.Nodes {
+		if node, found := r.graph.Node(runs.Name); found && !node.Disabled() {
+			notices = append(notices, find(runs, node)...)
 		}
-	}
-	if more := len(notices) - mostNotices; more > 1 {
-		notices = append(notices[:mostNotices], fmt.Sprintf("And %d more like these.", more))
 	}
 	return notices
 }
@@ -54,7 +60,7 @@ func (r *Record) swallowed(runs *NodeRuns, node workflow.Node) []string {
 		return nil
 	}
 	return []string{fmt.Sprintf("%q swallowed %s and the run went on (%s): %s",
-		runs.Name, plural(count, "error"), classify(node, first), jsontree.Clip(messageOf(first), 200))}
+		runs.Name, plural(count, "error"), classify(node, first), jsontree.Clip(withPlainBody(messageOf(first)), 200))}
 }
 
 func (r *Record) inheritsError(run *Run) bool {

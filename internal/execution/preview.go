@@ -21,6 +21,7 @@ type NodePreview struct {
 	} `json:"itemCounts"`
 	DataStructure   *jsontree.Value `json:"dataStructure,omitzero"`
 	EstimatedSizeKB int64           `json:"estimatedSizeKB"`
+	Error           string          `json:"error,omitempty"`
 }
 
 // Recommendation says which mode suits an execution of this size.
@@ -32,7 +33,7 @@ type Recommendation struct {
 
 // Preview returns the view that holds no data.
 func (r *Record) Preview() View {
-	base := r.view()
+	base := r.view("preview")
 	totals := base.Summary
 	var bytes int64
 	for _, node := range r.Nodes {
@@ -53,7 +54,7 @@ func (r *Record) Preview() View {
 }
 
 func (r *Record) nodePreview(node *NodeRuns, level detail) NodePreview {
-	preview := NodePreview{Status: node.Last().status(), EstimatedSizeKB: kilobytes(node.bytes())}
+	preview := NodePreview{Status: node.Last().status(), EstimatedSizeKB: kilobytes(node.bytes()), Error: node.Last().message()}
 	preview.ItemCounts.Input, preview.ItemCounts.Output = r.itemsIn(node), node.ItemsOut()
 	for _, output := range node.Runs[0].Outputs {
 		if found := shapes(output, level.itemBytes); len(found) > 0 && level.items > 0 && preview.DataStructure == nil {

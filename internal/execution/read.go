@@ -48,6 +48,17 @@ type ItemRef struct {
 // Read streams the JSON of an execution with its data into a redacted Record,
 // in memory that does not grow with the size or number of the items.
 func Read(source io.Reader, options Options) (*Record, error) {
+	return read(source, options, (*reader).execution)
+}
+
+// ReadListed is Read for a page of n8n's list that has one row. An empty page is an error.
+func ReadListed(source io.Reader, options Options) (*Record, error) {
+	return read(source, options, func(r *reader) {
+		r.member("data", func() { r.array(func(int) { r.execution() }) })
+	})
+}
+
+func read(source io.Reader, options Options, walk func(*reader)) (*Record, error) {
 	options.ItemBytes = cmp.Or(options.ItemBytes, defaultItemBytes)
 	clipper := newStringClipper(source, max(options.ItemBytes, leastString))
 	r := reader{
@@ -55,8 +66,11 @@ func Read(source io.Reader, options Options) (*Record, error) {
 		clipper: clipper, options: options, left: cmp.Or(options.Bytes, defaultTotalBytes), firstsLeft: defaultTotalBytes,
 		record: &Record{Workflow: workflow.New(jsontree.NewObject()), byName: map[string]*NodeRuns{}, secrets: &Secrets{}},
 	}
-	if err := r.execution(); err != nil {
-		return nil, fmt.Errorf("reading the execution: %w", err)
+	if walk(&r); r.err == nil && r.record.ID == "" {
+		r.err = errors.New("it has no id")
+	}
+	if r.err != nil {
+		return nil, fmt.Errorf("reading the execution: %w", r.err)
 	}
 	record := r.record
 	record.graph = record.Workflow.Graph()
@@ -83,7 +97,7 @@ type reader struct {
 	counted    int64 // of the bytes that the clipper dropped
 }
 
-func (r *reader) execution() error {
+func (r *reader) execution() {
 	head := jsontree.NewObject()
 	r.object(func(key string) {
 		switch key {
@@ -101,13 +115,9 @@ func (r *reader) execution() error {
 			r.skip()
 		}
 	})
-	if r.err != nil {
-		return r.err
+	if r.err == nil {
+		r.err = head.Decode(&r.record.Execution)
 	}
-	if head.Get("id").Str() == "" {
-		return errors.New("it has no id")
-	}
-	return head.Decode(&r.record.Execution)
 }
 
 func (r *reader) workflow() {

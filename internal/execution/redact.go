@@ -37,6 +37,14 @@ func (r *Record) Redact(related *Record) {
 	}
 }
 
+// RedactValue removes the secrets from execution data that comes without its
+// execution, such as an evaluation case or the error of a service.
+func RedactValue(value *jsontree.Value) {
+	var secrets Secrets
+	secrets.mask(value)
+	secrets.scrub(value, secrets.clean)
+}
+
 // maskAuthHeader covers a webhook with header authentication. Only its
 // credential knows the header's name, so any that is not a usual one may be it.
 func (r *Record) maskAuthHeader(trigger workflow.Node) {

@@ -13,9 +13,8 @@ const WholeBytes = 512 << 10
 
 // Head opens every view of an execution.
 type Head struct {
-	Execution    `json:",inline"`
-	WorkflowName string `json:"workflowName,omitempty"`
-	Duration     *int64 `json:"duration,omitzero"` // milliseconds
+	Execution `json:",inline"`
+	Duration  *int64 `json:"duration,omitzero"` // milliseconds
 }
 
 // Head returns the execution as replies show it.
@@ -30,7 +29,9 @@ func (e Execution) Head() Head {
 
 // View is an execution as a reply shows it. Each mode fills its own part.
 type View struct {
-	Head           `json:",inline"`
+	Head           `json:",inline"` // its Mode is that of the view, as in n8n-mcp
+	ExecutionMode  string           `json:"executionMode,omitempty"`
+	WorkflowName   string           `json:"workflowName,omitempty"`
 	Summary        *Totals          `json:"summary,omitzero"`
 	Nodes          byName[NodeView] `json:"nodes,omitempty"`
 	Preview        *Preview         `json:"preview,omitzero"`
@@ -81,7 +82,8 @@ type SampleSize struct {
 
 // Selection says what a summary shows. Items, Offset and Nodes are as in Options.
 type Selection struct {
-	Items, Offset int // Items 0 shows the shape of the first item
+	Mode          string // the name that the view goes by
+	Items, Offset int    // Items 0 shows the shape of the first item
 	Nodes         []string
 	Input         bool
 }
@@ -98,9 +100,9 @@ func (s Selection) Options() Options {
 	return options
 }
 
-func (r *Record) view() View {
-	view := View{Head: r.Head(), Error: r.ErrorBrief(), Notices: r.Notices()}
-	view.WorkflowName = r.Workflow.Name()
+func (r *Record) view(mode string) View {
+	view := View{Head: r.Head(), ExecutionMode: r.Mode, WorkflowName: r.Workflow.Name(), Error: r.ErrorBrief(), Notices: r.Notices()}
+	view.Mode = mode
 	view.Summary = &Totals{ExecutedNodes: len(r.Nodes)}
 	for _, node := range r.graph.Nodes {
 		if !node.IsStickyNote() {
@@ -122,7 +124,7 @@ func (r *Record) view() View {
 // Summarize shows each node's item counts, time and a sample, within the
 // budget. When all items were asked for, they are shown if they fit in WholeBytes.
 func (r *Record) Summarize(selection Selection, diagnosis *Diagnosis) View {
-	base := r.view()
+	base := r.view(selection.Mode)
 	base.Diagnosis = diagnosis
 	nodes := r.Nodes
 	if len(selection.Nodes) > 0 {
@@ -139,7 +141,7 @@ func (r *Record) Summarize(selection Selection, diagnosis *Diagnosis) View {
 			totals.HasMoreData = totals.HasMoreData || (nodeView.ItemsOutput > 0 && (nodeView.Data == nil || nodeView.Data.Metadata.Truncated))
 		}
 		if view.Summary = &totals; totals.HasMoreData {
-			view.Truncated, view.Note = true, "Items were left out or cut at …. For more, get fewer nodeNames with itemsLimit (-1 is all) and itemsOffset."
+			view.Truncated, view.Note = true, "A sample, cut at …. For more, pass nodeNames, itemsLimit (-1 is all) and itemsOffset."
 		}
 		return view, view
 	}
@@ -155,13 +157,10 @@ func (r *Record) nodeView(node *NodeRuns, selection Selection, level detail) Nod
 	last := node.Last()
 	view := NodeView{
 		Status: last.status(), ExecutionTime: node.millis(), ItemsInput: r.itemsIn(node), ItemsOutput: node.ItemsOut(),
-		SubExecution: last.ChildID,
+		SubExecution: last.ChildID, Error: last.message(),
 	}
 	if len(node.Runs) > 1 {
 		view.Runs = len(node.Runs)
-	}
-	if last.Error != nil {
-		view.Error = jsontree.Clip(messageOf(last.Error), 200)
 	}
 	if len(last.Outputs) > 0 && last.Outputs[0].Type != workflow.Main {
 		view.Connection = last.Outputs[0].Type
@@ -213,6 +212,14 @@ func (run *Run) status() string {
 		return StatusError
 	}
 	return cmp.Or(run.Status, StatusSuccess)
+}
+
+// message returns the start of the run's error, or "".
+func (run *Run) message() string {
+	if run.Error == nil {
+		return ""
+	}
+	return jsontree.Clip(messageOf(run.Error), 200)
 }
 
 // FinalItems returns the data of the last node's first items, within budget bytes, and how many there were.

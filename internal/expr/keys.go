@@ -7,18 +7,7 @@ import (
 // ObjectKeys returns the keys of the object literal that a block consists of,
 // bare or in JSON.stringify. It is nil for any other code.
 func ObjectKeys(block Block) []string {
-	if len(block.Code) > MaxScript {
-		return nil
-	}
-	program, err := parseProgram("(" + block.Code + ")")
-	if err != nil || len(program.Body) != 1 {
-		return nil
-	}
-	statement, ok := program.Body[0].(*ast.ExpressionStatement)
-	if !ok {
-		return nil
-	}
-	value := statement.Expression
+	value := parseExpression(block.Code)
 	if call, ok := value.(*ast.CallExpression); ok && len(call.ArgumentList) > 0 {
 		if callee, ok := call.Callee.(*ast.DotExpression); ok && callee.Identifier.Name == "stringify" {
 			value = call.ArgumentList[0]
@@ -37,4 +26,19 @@ func ObjectKeys(block Block) []string {
 		}
 	}
 	return keys
+}
+
+// parseExpression returns the one expression that code consists of, or nil.
+func parseExpression(code string) ast.Expression {
+	if len(code) > MaxScript {
+		return nil
+	}
+	program, err := parseProgram("(" + code + "\n)")
+	if err != nil || len(program.Body) != 1 {
+		return nil
+	}
+	if statement, ok := program.Body[0].(*ast.ExpressionStatement); ok {
+		return statement.Expression
+	}
+	return nil
 }

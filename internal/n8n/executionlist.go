@@ -5,9 +5,13 @@ import (
 	"context"
 	"encoding/base64"
 	"fmt"
+	"io"
 	"iter"
+	"net/http/httptrace"
 	"slices"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"patchbay/internal/execution"
 )
@@ -49,18 +53,34 @@ func (c *Client) ListExecutions(ctx context.Context, filter ExecutionFilter, pag
 	if filter.Status != "" {
 		return c.executionPage(ctx, filter, page)
 	}
-	// In this order, a run that ends between the two requests is seen twice rather than never.
+	// The running ones are asked for first, so that a run that ends meanwhile is seen twice
+	// rather than never. Their reply is not waited for.
 	onlyRunning := filter
 	onlyRunning.Status = execution.StatusRunning
-	running, err := c.executionPage(ctx, onlyRunning, page)
-	if err != nil {
-		return running, err
-	}
+	var running Page[execution.Execution]
+	var asking errgroup.Group
+	sent, markSent := context.WithCancel(ctx)
+	asking.Go(func() (err error) {
+		defer markSent()
+		traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteRequest: func(httptrace.WroteRequestInfo) { markSent() }})
+		running, err = c.executionPage(traced, onlyRunning, page)
+		return err
+	})
+	<-sent.Done()
 	others, err := c.executionPage(ctx, filter, page)
-	if err != nil {
+	if err = cmp.Or(asking.Wait(), err); err != nil {
 		return others, err
 	}
 	return mergePages(others, running, page.Limit), nil
+}
+
+// ReadNewestExecution streams, with its data and unredacted, a list of the newest execution that
+// passes the filter and is not running.
+func (c *Client) ReadNewestExecution(ctx context.Context, filter ExecutionFilter, read func(io.Reader) error) error {
+	req := filter.request()
+	req.Query.Set("includeData", "true")
+	req.Query.Set("limit", "1")
+	return c.Stream(ctx, req, read)
 }
 
 // Executions yields every execution that passes the filter, newest first.
@@ -133,7 +153,5 @@ func decodeExecutionCursor(text string) executionCursor {
 	return executionCursor{LastID: cursor.Get("lastId").Text(), Limit: cursor.Get("limit").Int()}
 }
 
-// newestFirst orders ids, which are strings of digits, from high to low, and "" last.
-func newestFirst(a, b string) int {
-	return cmp.Or(cmp.Compare(len(b), len(a)), cmp.Compare(b, a))
-}
+// newestFirst orders ids from high to low, and "" last.
+func newestFirst(a, b string) int { return execution.CompareIDs(b, a) }

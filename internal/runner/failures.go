@@ -29,7 +29,7 @@ type FailureGroup struct {
 	Node         string     `json:"node,omitempty"`
 	Code         fault.Code `json:"code,omitempty"` // none for runs that were not read
 	HTTPStatus   int        `json:"httpStatus,omitzero"`
-	Message      string     `json:"message"`
+	Message      string     `json:"message"` // of the example, in the service's words if it gave any
 	Count        int        `json:"count"`
 	ExampleID    string     `json:"exampleId"` // the newest
 	LastAt       time.Time  `json:"lastAt,omitzero"`
@@ -44,9 +44,9 @@ type Failures struct {
 
 // cause is the part of a diagnosis that runs are grouped by.
 type cause struct {
-	workflowName, node, message string
-	code                        fault.Code
-	httpStatus                  int
+	workflowName, node, message, serviceMessage string
+	code                                        fault.Code
+	httpStatus                                  int
 }
 
 // Failures groups the failed and crashed runs that pass a filter.
@@ -59,7 +59,7 @@ func (r *Runner) Failures(ctx context.Context, filter n8n.ExecutionFilter) (Fail
 		}
 		rows = append(rows, found...)
 	}
-	slices.SortFunc(rows, func(a, b execution.Execution) int { return compareIDs(b.ID, a.ID) })
+	slices.SortFunc(rows, func(a, b execution.Execution) int { return execution.CompareIDs(b.ID, a.ID) })
 	causes := r.causesOf(ctx, rows)
 	return group(rows, causes), ctx.Err()
 }
@@ -79,7 +79,7 @@ func (r *Runner) causesOf(ctx context.Context, rows []execution.Execution) []cau
 		readers.Go(func() error {
 			if record, err := r.Inspect(ctx, row.ID, execution.Options{}); err == nil && record.Failed() {
 				d := r.Diagnose(ctx, record)
-				causes[i] = cause{record.Workflow.Name(), d.Node, jsontree.Clip(d.Message, 160), d.Code, d.HTTPStatus}
+				causes[i] = cause{record.Workflow.Name(), d.Node, jsontree.Clip(d.Message, 160), jsontree.Clip(d.ServiceMessage, 160), d.Code, d.HTTPStatus}
 				r.causes.Add(cacheKey(row), causes[i])
 			}
 			return nil
@@ -107,12 +107,12 @@ func group(rows []execution.Execution, causes []cause) Failures {
 			c.message = "not read"
 		}
 		k := key{row.WorkflowID, c}
-		k.workflowName, k.message = "", particulars().ReplaceAllString(c.message, "")
+		k.workflowName, k.serviceMessage, k.message = "", "", particulars().ReplaceAllString(c.message, "")
 		if _, seen := places[k]; !seen {
 			places[k] = len(failures.Groups)
 			failures.Groups = append(failures.Groups, FailureGroup{
 				WorkflowID: row.WorkflowID, WorkflowName: c.workflowName, Node: c.node, Code: c.code,
-				HTTPStatus: c.httpStatus, Message: c.message, ExampleID: row.ID, LastAt: row.StartedAt,
+				HTTPStatus: c.httpStatus, Message: cmp.Or(c.serviceMessage, c.message), ExampleID: row.ID, LastAt: row.StartedAt,
 			})
 		}
 		failures.Groups[places[k]].Count++

@@ -3,6 +3,7 @@ package runner
 import (
 	"cmp"
 	"context"
+	"io"
 	"slices"
 	"strconv"
 	"time"
@@ -32,22 +33,46 @@ type marks struct {
 	fromData    bool // its data has been read, not only its head
 }
 
-// find returns the id of the execution that carries a handle's mark, or "".
-func (r *Runner) find(ctx context.Context, handle Handle, attempt int) (string, error) {
+// Locate returns the id of a run's execution, or "" if n8n shows none. It reads no more of it than the mark.
+func (r *Runner) Locate(ctx context.Context, handle Handle) (string, error) {
+	row, err := r.find(ctx, handle, 0)
+	if row == nil {
+		return "", err
+	}
+	return row.ID, nil
+}
+
+// newest returns the workflow's newest execution, with its data, if that carries the handle's mark.
+// For a run that has just ended it mostly does, and one request then does the work of four.
+func (r *Runner) newest(ctx context.Context, handle Handle) *execution.Record {
+	var record *execution.Record
+	filter := n8n.ExecutionFilter{WorkflowID: handle.WorkflowID, StartedAfter: handle.StartedAt.Add(-clockSlack)}
+	err := r.Client.ReadNewestExecution(ctx, filter, func(body io.Reader) (err error) {
+		record, err = execution.ReadListed(body, execution.Options{Items: outputItems})
+		return err
+	})
+	if err != nil || !handle.matches(marksIn(record)) { // the search that follows reports what is wrong
+		return nil
+	}
+	return record
+}
+
+// find returns the execution that carries a handle's mark, as the list shows it, or nil.
+func (r *Runner) find(ctx context.Context, handle Handle, attempt int) (*execution.Execution, error) {
 	if handle.Traceparent == "" && handle.RetryOf == "" {
-		return "", nil
+		return nil, nil
 	}
 	rows, err := r.candidates(ctx, handle, attempt)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	if handle.RetryOf != "" {
 		return findRetry(rows, handle), nil
 	}
 	if !handle.Pinned {
 		// Older releases of n8n keep the traceparent only among a webhook's headers.
-		if id, err := r.firstMarked(ctx, rows, handle, false); id != "" || err != nil || r.storesTraces.Load() {
-			return id, err
+		if row, err := r.firstMarked(ctx, rows, handle, false); row != nil || err != nil || r.storesTraces.Load() {
+			return row, err
 		}
 	}
 	return r.firstMarked(ctx, rows, handle, true)
@@ -82,7 +107,7 @@ func (r *Runner) candidates(ctx context.Context, handle Handle, attempt int) ([]
 
 // firstMarked reads the rows in growing batches: a run on its own is the first
 // row, and one of many parallel runs can be any of them.
-func (r *Runner) firstMarked(ctx context.Context, rows []execution.Execution, handle Handle, fromData bool) (string, error) {
+func (r *Runner) firstMarked(ctx context.Context, rows []execution.Execution, handle Handle, fromData bool) (*execution.Execution, error) {
 	for size := 1; len(rows) > 0; size = min(2*size, largestBatch) {
 		batch := rows[:min(size, len(rows))]
 		rows = rows[len(batch):]
@@ -98,13 +123,13 @@ func (r *Runner) firstMarked(ctx context.Context, rows []execution.Execution, ha
 		}
 		err := readers.Wait()
 		if i := slices.IndexFunc(found, handle.matches); i >= 0 {
-			return batch[i].ID, nil
+			return &batch[i], nil
 		}
 		if err != nil {
-			return "", err
+			return nil, err
 		}
 	}
-	return "", nil
+	return nil, nil
 }
 
 func (h Handle) matches(found marks) bool {
@@ -144,11 +169,15 @@ func (r *Runner) readMarks(ctx context.Context, id string, fromData bool) (marks
 	if err != nil {
 		return marks{}, err
 	}
+	return marksIn(record), nil
+}
+
+func marksIn(record *execution.Record) marks {
 	item := triggerItem(record)
 	return marks{
 		traceparent: cmp.Or(record.TracingContext.Traceparent, item.Get("json", "headers", "traceparent").Str()),
 		session:     item.Get("json", "sessionId").Str(), pin: item.Get("index").Int(), fromData: true,
-	}, nil
+	}
 }
 
 func triggerItem(record *execution.Record) *jsontree.Value {
@@ -162,19 +191,12 @@ func triggerItem(record *execution.Record) *jsontree.Value {
 }
 
 // findRetry returns the only retry of an execution that is newer than the handle.
-func findRetry(rows []execution.Execution, handle Handle) string {
-	found := ""
-	for _, row := range rows {
-		if row.RetryOf != handle.RetryOf || compareIDs(row.ID, handle.After) <= 0 {
-			continue
-		}
-		if found != "" { // someone else retries it too, and n8n's answer will tell
-			return ""
-		}
-		found = row.ID
+func findRetry(rows []execution.Execution, handle Handle) *execution.Execution {
+	retries := slices.DeleteFunc(rows, func(row execution.Execution) bool {
+		return row.RetryOf != handle.RetryOf || execution.CompareIDs(row.ID, handle.After) <= 0
+	})
+	if len(retries) != 1 { // if someone else retries it too, n8n's answer will tell
+		return nil
 	}
-	return found
+	return &retries[0]
 }
-
-// compareIDs orders executions by their ids, which are numbers.
-func compareIDs(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) }

@@ -38,6 +38,7 @@ func (h Handle) String() string {
 // ParseHandle reverses String. Text that is no token is taken as an execution's id.
 func ParseHandle(text string) Handle {
 	var handle Handle
+	text = strings.TrimSpace(text)
 	token, isToken := strings.CutPrefix(text, handlePrefix)
 	if data, err := base64.RawURLEncoding.DecodeString(token); isToken && err == nil && jsontree.Unmarshal(data, &handle) == nil {
 		return handle

@@ -132,7 +132,7 @@ func (c *call) encode(request Request, query url.Values) (err error) {
 		c.body, contentType, err = encodeForm(request.Trigger.Fields, request.Data)
 	case request.Trigger.Kind == Chat:
 		c.body, err = encodeChat(request)
-	case c.method == http.MethodGet || c.method == http.MethodHead:
+	case !hasBody(c.method):
 		addQuery(query, request.Data.Without(request.paramsInData()...))
 		return nil
 	case strings.HasPrefix(contentType, "application/x-www-form-urlencoded"):
@@ -146,6 +146,8 @@ func (c *call) encode(request Request, query url.Values) (err error) {
 	return err
 }
 
+func hasBody(method string) bool { return method != http.MethodGet && method != http.MethodHead }
+
 func (request Request) paramsInData() []string {
 	return slices.DeleteFunc(slices.Clone(request.Trigger.Params), func(name string) bool { return request.Params[name] != "" })
 }
@@ -158,12 +160,14 @@ func encodeChat(request Request) ([]byte, error) {
 	if request.Message == "" {
 		return nil, errNoMessage
 	}
-	return jsontree.Marshal(struct {
-		Action    string          `json:"action"`
-		SessionID string          `json:"sessionId"`
-		ChatInput string          `json:"chatInput"`
-		Metadata  *jsontree.Value `json:"metadata,omitempty"`
-	}{"sendMessage", request.SessionID, request.Message, request.Data})
+	return jsontree.Marshal(chatMessage{"sendMessage", request.SessionID, request.Message, request.Data})
+}
+
+type chatMessage struct {
+	Action    string          `json:"action"`
+	SessionID string          `json:"sessionId"`
+	ChatInput string          `json:"chatInput"`
+	Metadata  *jsontree.Value `json:"metadata,omitempty"`
 }
 
 var errNoMessage = &fault.Error{Code: fault.InvalidArgs, Message: "a chat trigger needs a message", Hint: "Pass message."}

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"fmt"
 	"io"
 
 	"patchbay/internal/execution"
@@ -64,4 +65,29 @@ func (r *Runner) diagnose(ctx context.Context, record *execution.Record, hops in
 		}
 	}
 	return record.Diagnose()
+}
+
+// SwallowedBelow names the errors that were swallowed in the sub-workflows of a run that
+// succeeded. It reads the last call of each calling node, and mostHops executions in all.
+func (r *Runner) SwallowedBelow(ctx context.Context, record *execution.Record) []string {
+	var notices []string
+	callers, reads := []*execution.Record{record}, 0
+	for next := 0; next < len(callers); next++ {
+		for _, node := range callers[next].Nodes {
+			if node.Last().ChildID == "" || reads == mostHops {
+				continue
+			}
+			reads++
+			child, err := r.read(ctx, node.Last().ChildID, execution.Options{})
+			if err != nil { // it need not have been saved
+				continue
+			}
+			child.Redact(callers[next])
+			callers = append(callers, child)
+			if swallowed := child.Swallowed(); len(swallowed) > 0 {
+				notices = append(notices, fmt.Sprintf("In execution %s, which %q called: %s", child.ID, node.Name, swallowed[0]))
+			}
+		}
+	}
+	return notices
 }

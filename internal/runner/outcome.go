@@ -76,20 +76,24 @@ func (o *Outcome) note(format string, args ...any) {
 	o.Notes = append(o.Notes, fmt.Sprintf(format, args...))
 }
 
-// conclude explains a run that is over.
+// conclude reads and explains a run that is over.
 func (run *Run) conclude(ctx context.Context, state execution.Execution, wantsResult bool) (*Outcome, error) {
-	got := run.answerSoFar()
 	record, err := run.runner.Inspect(ctx, state.ID, execution.Options{Items: outputItems})
 	if fault.Is(err, fault.NotFound) || (err != nil && run.launch != nil) { // what has run must not look as if it had not
-		return run.unread(state, got, err), nil
+		return run.unread(state, run.answerSoFar(), err), nil
 	}
 	if err != nil {
 		return nil, err
 	}
+	return run.explain(ctx, record, wantsResult), nil
+}
+
+func (run *Run) explain(ctx context.Context, record *execution.Record, wantsResult bool) *Outcome {
+	got := run.answerSoFar()
 	if record.Failed() {
 		outcome := run.fromAnswer(Failed, got)
 		outcome.Record, outcome.Diagnosis = record, run.runner.Diagnose(ctx, record)
-		return outcome, nil
+		return outcome
 	}
 	outcome := run.fromAnswer(Success, got)
 	outcome.Record = record
@@ -100,13 +104,13 @@ func (run *Run) conclude(ctx context.Context, state execution.Execution, wantsRe
 			// n8n found nothing to answer with. The stack trace beside its message is of no use.
 			outcome.Result, outcome.AnswerIsOutput = nil, false
 			outcome.Response = &Response{Status: response.Status, StatusText: response.StatusText, Body: response.Body.Pick("message")}
-			return outcome, nil
+			return outcome
 		}
 	}
 	if wantsResult && run.needsRebuild(outcome.Response) {
 		run.rebuildResult(ctx, outcome)
 	}
-	return outcome, nil
+	return outcome
 }
 
 func (run *Run) needsRebuild(response *Response) bool {

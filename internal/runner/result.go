@@ -144,8 +144,9 @@ func (b rebuilder) respondBody(node workflow.Node) (*jsontree.Value, error) {
 	return body, nil
 }
 
+// evaluateBody works out what a Respond node answered, which n8n does not store.
 func (b rebuilder) evaluateBody(stored *jsontree.Value, asJSON bool, input *jsontree.Value) (*jsontree.Value, error) {
-	body, err := evaluate(stored, scope{input: input, executionID: b.sampled.ID, onlyItem: b.onlyItem})
+	body, err := expr.Evaluate(stored, expr.Inputs{Item: input, ExecutionID: b.sampled.ID, NodeItem: b.onlyItem})
 	if err != nil {
 		return nil, fmt.Errorf("%w, and %w", errResultNotKept, err)
 	}
@@ -159,7 +160,7 @@ func (b rebuilder) evaluateBody(stored *jsontree.Value, asJSON bool, input *json
 func (b rebuilder) onlyItem(name string) (*jsontree.Value, error) {
 	node := b.sampled.Node(name)
 	if node == nil || len(node.Runs) != 1 || node.ItemsOut() != 1 {
-		return nil, errCannotEvaluate
+		return nil, expr.ErrCannotEvaluate
 	}
 	items, err := b.items(execution.Source{Node: name, Output: node.Last().FirstFilled().Index}, false)
 	if err != nil {

@@ -28,7 +28,7 @@ func (r *Runner) Retry(ctx context.Context, id string, current bool, options Wai
 		return nil, err
 	}
 	for _, row := range earlier {
-		if compareIDs(row.ID, handle.After) > 0 {
+		if execution.CompareIDs(row.ID, handle.After) > 0 {
 			handle.After = row.ID
 		}
 	}

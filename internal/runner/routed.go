@@ -3,6 +3,7 @@ package runner
 import (
 	"cmp"
 	"context"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -31,10 +32,10 @@ type directInputs struct {
 }
 
 type webhookData struct {
-	Method  string            `json:"method"`
-	Headers map[string]string `json:"headers,omitempty"`
-	Query   map[string]string `json:"query,omitempty"`
-	Body    *jsontree.Value   `json:"body,omitzero"`
+	Method  string            `json:"method,omitempty"`
+	Headers map[string]string `json:"headers"`
+	Query   map[string]string `json:"query"`
+	Body    *jsontree.Value   `json:"body"`
 }
 
 // direct returns the launch through execute_workflow, which answers as soon as the run has an id.
@@ -50,6 +51,9 @@ func (r *Runner) direct(request Request, route Route) (launch, error) {
 	return func(ctx context.Context) answer {
 		ctx, cancel := context.WithTimeout(ctx, bridge.DefaultTimeout)
 		defer cancel()
+		if route == DirectPublished {
+			r.awaitRepublish(ctx, request.Workflow)
+		}
 		return routedAnswer(r.Bridge.Call(ctx, "execute_workflow", args))
 	}, nil
 }
@@ -69,7 +73,8 @@ func (request Request) directInputs() (*directInputs, error) {
 		}
 		return &directInputs{FormData: data}, err
 	case Webhook:
-		return request.webhookInputs()
+		data, err := request.webhookData()
+		return &directInputs{WebhookData: data}, err
 	case Schedule, Manual:
 		if request.Data.Len() > 0 {
 			return nil, fault.New(fault.InvalidArgs, "the trigger %q takes no data", trigger.Name()).WithHint("To give it an item, use the method pinned.")
@@ -80,16 +85,22 @@ func (request Request) directInputs() (*directInputs, error) {
 	}
 }
 
-func (request Request) webhookInputs() (*directInputs, error) {
+// webhookData is the request as the Webhook node would put it out, had it come by URL.
+func (request Request) webhookData() (*webhookData, error) {
 	method, err := request.method()
-	data := &webhookData{Method: method, Body: request.Data, Headers: map[string]string{}, Query: map[string]string{}}
+	data := &webhookData{Method: method, Body: cmp.Or(request.Data, jsontree.NewObject()), Headers: map[string]string{}, Query: map[string]string{}}
 	for name, values := range request.Header {
 		data.Headers[strings.ToLower(name)] = strings.Join(values, ", ")
 	}
-	for _, member := range request.Query.Members() {
-		data.Query[member.Key] = asText(member.Value)
+	query := url.Values{}
+	if !hasBody(method) {
+		addQuery(query, request.Data)
 	}
-	return &directInputs{WebhookData: data}, err
+	addQuery(query, request.Query)
+	for name, values := range query {
+		data.Query[name] = strings.Join(values, ",") // n8n takes only text here
+	}
+	return data, err
 }
 
 type pinnedArgs struct {
@@ -110,7 +121,11 @@ func (r *Runner) pinned(request Request, handle Handle) (launch, error) {
 	return func(ctx context.Context) answer {
 		ctx, cancel := context.WithTimeout(ctx, pinnedLimit+time.Minute)
 		defer cancel()
-		return routedAnswer(r.Bridge.Call(ctx, "test_workflow", args))
+		got := routedAnswer(r.Bridge.Call(ctx, "test_workflow", args))
+		if fault.Is(got.refusal, bridge.CodeToolFailed) { // a run that was stopped also has an error and no id
+			return answer{doubt: got.refusal}
+		}
+		return got
 	}, nil
 }
 
@@ -134,27 +149,29 @@ func (request Request) pins() (*jsontree.Value, error) {
 		pins.Set(member.Key, items)
 	}
 	if trigger := request.Trigger.Name(); pins.Get(trigger).Len() == 0 {
-		pins.Set(trigger, jsontree.NewArray(asItem(request.triggerData())))
+		data, err := request.triggerData()
+		if err != nil {
+			return nil, err
+		}
+		pins.Set(trigger, jsontree.NewArray(asItem(data)))
 	}
 	return pins, nil
 }
 
 // triggerData makes up the item of a trigger that has no pinned one.
-func (request Request) triggerData() *jsontree.Value {
-	data := cmp.Or(request.Data, jsontree.NewObject())
+func (request Request) triggerData() (*jsontree.Value, error) {
 	switch request.Trigger.Kind {
 	case Webhook:
-		item := jsontree.MustParse(`{"headers":{},"params":{}}`)
-		item.Set("query", cmp.Or(request.Query, jsontree.NewObject()))
-		item.Set("body", data)
-		return item
+		data, err := request.webhookData()
+		if err != nil {
+			return nil, err
+		}
+		data.Method = "" // the node's item has none
+		return jsontree.From(data)
 	case Chat:
-		item := jsontree.MustParse(`{"action":"sendMessage"}`)
-		item.Set("sessionId", jsontree.NewString(cmp.Or(request.SessionID, request.Traceparent)))
-		item.Set("chatInput", jsontree.NewString(request.Message))
-		return item
+		return jsontree.From(chatMessage{"sendMessage", cmp.Or(request.SessionID, request.Traceparent), request.Message, request.Data})
 	}
-	return data
+	return cmp.Or(request.Data, jsontree.NewObject()), nil
 }
 
 func asItem(data *jsontree.Value) *jsontree.Value {

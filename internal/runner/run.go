@@ -127,17 +127,23 @@ func (run *Run) Cancel(ctx context.Context, options WaitOptions) (*Outcome, erro
 func (run *Run) observe(ctx context.Context, attempt int) (*execution.Execution, error) {
 	handle := run.Handle()
 	if handle.ExecutionID == "" {
-		id, err := run.runner.find(ctx, handle, attempt)
-		if id == "" {
-			return nil, err
+		row, err := run.runner.find(ctx, handle, attempt)
+		if row != nil {
+			run.saw(*row)
 		}
-		handle.ExecutionID = id
-		run.update(func() { run.handle.ExecutionID = id })
+		return row, err
 	}
 	state, err := run.runner.Client.GetExecution(ctx, handle.ExecutionID)
 	if err != nil {
 		return nil, err
 	}
-	run.update(func() { run.held = run.held || state.Status == execution.StatusWaiting })
+	run.saw(state)
 	return &state, nil
+}
+
+func (run *Run) saw(state execution.Execution) {
+	run.update(func() {
+		run.handle.ExecutionID = state.ID
+		run.held = run.held || state.Status == execution.StatusWaiting
+	})
 }

@@ -44,6 +44,9 @@ func (f *fixture) addTraced(traceparent string) {
 	f.AddExecution(fmt.Sprintf(`{"workflowId":"w","startedAt":%q,"tracingContext":{"traceparent":%q}}`, time.Now().Format(time.RFC3339), traceparent))
 }
 
+// storedRequest is an execution with a start, and a traceparent in its webhook's item alone.
+const storedRequest = `{"workflowId":"w","startedAt":%q,"data":{"resultData":{"runData":{"Hook":[{"data":{"main":[[{"json":{"headers":{"traceparent":%q}}}]]}}]}}}}`
+
 func lastNodeHook() *workflow.Workflow {
 	return chain(node("Hook", "webhook", `{"path":"orders","responseMode":"lastNode"}`), node("Set", "set", `{}`))
 }
@@ -105,9 +108,9 @@ func TestAnothersExecutionIsNeverTaken(t *testing.T) {
 func TestOldReleaseIsSearchedByHeader(t *testing.T) {
 	own := make(chan string, 1)
 	f := newFixture(t, n8ntest.Old, func(f *fixture, w http.ResponseWriter, r *http.Request) {
-		const stored = `{"workflowId":"w","data":{"resultData":{"runData":{"Hook":[{"data":{"main":[[{"json":{"headers":{"traceparent":%q}}}]]}}]}}}}`
-		own <- f.AddExecution(fmt.Sprintf(stored, r.Header.Get("Traceparent")))
-		f.AddExecution(fmt.Sprintf(stored, "another"))
+		now := time.Now().UTC().Format(time.RFC3339)
+		own <- f.AddExecution(fmt.Sprintf(storedRequest, now, r.Header.Get("Traceparent")))
+		f.AddExecution(fmt.Sprintf(storedRequest, now, "another"))
 		fmt.Fprint(w, "done")
 	})
 	if outcome, err := f.run(lastNodeHook(), WaitOptions{}); err != nil || outcome.ExecutionID != <-own {
@@ -150,5 +153,23 @@ func TestFailuresCoverEveryPage(t *testing.T) {
 	got, err := f.runner.Failures(t.Context(), n8n.ExecutionFilter{})
 	if err != nil || got.Total != 503 || len(got.Groups) != 3 || got.Groups[0].Count != 501 || got.Groups[2].ExampleID != oldest {
 		t.Errorf("%+v, %v", got, err)
+	}
+}
+
+func TestQuickRunTakesOneRequestToTheAPI(t *testing.T) {
+	f := newFixture(t, n8ntest.Current, func(f *fixture, w http.ResponseWriter, r *http.Request) {
+		f.AddExecution(fmt.Sprintf(storedRequest, time.Now().UTC().Format(time.RFC3339), r.Header.Get("Traceparent")))
+		fmt.Fprint(w, "done")
+	})
+	wf := lastNodeHook()
+	run, err := f.runner.Prepare(Request{Workflow: wf, Trigger: Triggers(wf)[0]})
+	if err != nil {
+		t.Fatal(err)
+	}
+	run.Start(t.Context())
+	<-run.answered
+	outcome, err := run.Wait(t.Context(), WaitOptions{})
+	if requests := f.Requests(); err != nil || outcome.Record == nil || len(requests) != 2 {
+		t.Errorf("%q: %+v, %v", requests, outcome, err)
 	}
 }

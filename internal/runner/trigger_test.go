@@ -2,6 +2,7 @@ package runner
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -112,23 +113,17 @@ func TestLiveNodes(t *testing.T) {
 	}
 }
 
-func TestEvaluateNeverGuesses(t *testing.T) {
-	s := scope{input: jsontree.MustParse(`{"a":{"b":[1,2]},"s":"x"}`), onlyItem: func(string) (*jsontree.Value, error) { return nil, errCannotEvaluate }}
-	for stored, want := range map[string]string{
-		"{{ $json.s }}":                     `"{{ $json.s }}"`,
-		"={{ $json.a }}":                    `{"b":[1,2]}`,
-		"=<{{ $json.s }}{{ $json.no }}>":    `"<x>"`,
-		"={{ $input.first().json.a.b[1] }}": `2`,
-		"={{ $json.s + 1 }}":                "",
-		"={{ $json.s.length }}":             "",
-		"={{ $now }}":                       "",
-		"={{ {...$json} }}":                 "",
-		"={{ $('Many').item.json }}":        "",
-		"=a {{ $json.a }}":                  "",
-		"={{ 1); (2 }}":                     "",
-	} {
-		if got, err := evaluate(jsontree.NewString(stored), s); (err != nil) != (want == "") || (err == nil && got.String() != want) {
-			t.Errorf("%s: %s, %v", stored, got, err)
+func TestPinnedSubNodesStillCallOut(t *testing.T) {
+	const credential = `"credentials":{"c":{"id":"1"}}`
+	wf := workflow.New(jsontree.MustParse(`{"nodes":[{"name":"T","type":"n8n-nodes-base.webhook"},
+		{"name":"Agent","type":"@n8n/n8n-nodes-langchain.agent","typeVersion":3.1},
+		{"name":"Model","type":"@n8n/n8n-nodes-langchain.lmChatOpenAi",` + credential + `},{"name":"Tool","type":"n8n-nodes-base.slackTool",` + credential + `}],
+		"connections":{"T":{"main":[[{"node":"Agent","type":"main"}]]},"Tool":{"ai_tool":[[{"node":"Agent","type":"ai_tool"}]]},
+		"Model":{"ai_languageModel":[[{"node":"Agent","type":"ai_languageModel"}]]}}}`))
+	for pinned, want := range map[string]string{"": "[Model Tool]", "Model Tool": "[Model]", "Agent": "[]"} {
+		live := LiveNodes(wf, Triggers(wf)[0], strings.Fields(pinned))
+		if slices.Sort(live); fmt.Sprint(live) != want {
+			t.Errorf("with %q pinned: %s, want %s", pinned, live, want)
 		}
 	}
 }

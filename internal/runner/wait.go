@@ -23,7 +23,7 @@ const (
 	// requestGrace is for a request to the API that is under way when the time is up.
 	requestGrace = 10 * time.Second
 
-	firstPoll, slowestPoll, busiestPoll = 20 * time.Millisecond, time.Second, 4 * time.Second
+	firstPoll, slowestPoll, busiestPoll = 20 * time.Millisecond, time.Second, 2 * time.Second
 )
 
 // WaitOptions say how long to wait, and what to find out.
@@ -80,7 +80,7 @@ func (run *Run) Wait(ctx context.Context, options WaitOptions) (*Outcome, error)
 			wake = nil
 		}
 		// A busy n8n is asked less often: polls take time from the runs that they wait for.
-		rest := max(delay, min(2*time.Since(asked), busiestPoll))
+		rest := max(delay, min(time.Since(asked), busiestPoll))
 		if left := w.Timeout - time.Since(w.began); left > 0 {
 			rest = min(rest, left)
 		}
@@ -95,6 +95,9 @@ func (w *waiter) step(ctx context.Context, got *answer, attempt int) (*Outcome, 
 		return nil, got.refusal
 	case w.TrustAnswer && w.isFinal(got):
 		return w.fromAnswer(Success, got), nil
+	}
+	if record := w.glance(ctx, got, attempt); record != nil {
+		return w.explain(ctx, record, w.Result), nil
 	}
 	state, err := w.observe(ctx, attempt)
 	if w.lookUpErr = err; state != nil {
@@ -124,6 +127,27 @@ func (w *waiter) step(ctx context.Context, got *answer, attempt int) (*Outcome, 
 		return nil, nil
 	}
 	return w.withoutExecution(got, err)
+}
+
+// glance returns the execution of a quick run that is over, if one request can find it.
+// A listed execution shows no mark but that in a webhook's or a new chat's item.
+func (w *waiter) glance(ctx context.Context, got *answer, attempt int) *execution.Record {
+	handle := w.Handle()
+	if attempt > 0 || w.OnlyFind || got == nil || got.response == nil || handle.ExecutionID != "" ||
+		(w.trigger.Kind != Webhook && handle.Session == "") {
+		return nil
+	}
+	if w.trigger.ResponseMode == OnReceived {
+		pause(ctx, firstPoll, nil)
+	}
+	record := w.runner.newest(ctx, handle)
+	if record == nil {
+		return nil
+	}
+	if w.saw(record.Execution); !record.Over() {
+		return nil
+	}
+	return record
 }
 
 // mayNotHaveBegun covers a run whose handle another process stored just before starting it.

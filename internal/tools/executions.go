@@ -1,8 +1,8 @@
 package tools
 
 import (
+	"cmp"
 	"context"
-	"strings"
 
 	"patchbay/internal/execution"
 	"patchbay/internal/fault"
@@ -95,18 +95,39 @@ func executions(ctx context.Context, call *tool.Call, args executionsArgs) (any,
 		return listExecutions(ctx, call, args)
 	case args.ID == "":
 		return nil, fault.New(fault.InvalidArgs, "the action %s needs the id of an execution", args.Action)
-	case args.Action == "get":
+	case args.Action == "wait":
+		return awaitExecution(ctx, call, args)
+	}
+	var err error
+	if args.ID, err = executionID(ctx, call, args.ID); err != nil {
+		return nil, err
+	}
+	switch args.Action {
+	case "get":
 		return getExecution(ctx, call, args)
-	case args.Action == "delete":
+	case "delete":
 		return deleteExecution(ctx, call, args.ID)
-	case args.Action == "stop":
+	case "stop":
 		return stopExecution(ctx, call, args.ID)
 	}
 	return awaitExecution(ctx, call, args)
 }
 
+// executionID takes an id, or the handle that a pending run was given in place of one.
+func executionID(ctx context.Context, call *tool.Call, given string) (string, error) {
+	handle := runner.ParseHandle(given)
+	if handle.ExecutionID != "" {
+		return handle.ExecutionID, nil
+	}
+	id, err := call.Instance.Runner.Locate(ctx, handle)
+	if id == "" && err == nil {
+		err = fault.New(fault.NotFound, "n8n shows no execution for that handle").WithHint("If the run has just started, use the action wait.")
+	}
+	return id, err
+}
+
 func getExecution(ctx context.Context, call *tool.Call, args executionsArgs) (any, error) {
-	selection := execution.Selection{Items: 2, Offset: args.ItemsOffset, Nodes: args.NodeNames, Input: args.IncludeInputData}
+	selection := execution.Selection{Mode: cmp.Or(args.Mode, "summary"), Items: 2, Offset: args.ItemsOffset, Nodes: args.NodeNames, Input: args.IncludeInputData}
 	switch args.Mode {
 	case "error":
 		selection = execution.Selection{Items: valueOr(args.ErrorItemsLimit, 2)}
@@ -184,11 +205,11 @@ func awaitExecution(ctx context.Context, call *tool.Call, args executionsArgs) (
 		outcome, err = call.Instance.Runner.Retry(ctx, args.ID, args.LoadWorkflow, options)
 	} else {
 		options.ThroughWaits = true
-		outcome, err = call.Instance.Runner.Resume(runner.ParseHandle(strings.TrimSpace(args.ID))).Wait(ctx, options)
+		outcome, err = call.Instance.Runner.Resume(runner.ParseHandle(args.ID)).Wait(ctx, options)
 	}
 	if err != nil {
 		return nil, err
 	}
 	call.Target = outcome.ExecutionID
-	return (&runReply{}).with(call, outcome), nil
+	return (&runReply{}).with(ctx, call, outcome), nil
 }

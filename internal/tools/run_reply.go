@@ -1,7 +1,9 @@
 package tools
 
 import (
+	"context"
 	"fmt"
+	"net/http"
 	"strconv"
 	"strings"
 	"time"
@@ -79,7 +81,7 @@ func waitOptions(call *tool.Call, timeoutMs int) runner.WaitOptions {
 }
 
 // with completes the reply from an outcome, and shows the run's path.
-func (r *runReply) with(call *tool.Call, outcome *runner.Outcome) *runReply {
+func (r *runReply) with(ctx context.Context, call *tool.Call, outcome *runner.Outcome) *runReply {
 	r.Success, r.Status, r.ExecutionID, r.SessionID = outcome.Status != runner.Failed, outcome.Status, outcome.ExecutionID, outcome.SessionID
 	if record := outcome.Record; record != nil {
 		r.WorkflowID, r.Data = record.WorkflowID, runState{record.ID, record.Status}
@@ -90,6 +92,9 @@ func (r *runReply) with(call *tool.Call, outcome *runner.Outcome) *runReply {
 		r.fail(outcome)
 	case runner.Success:
 		r.Warnings = append(r.Warnings, outcome.Notes...)
+		if outcome.Record != nil {
+			r.Warnings = append(r.Warnings, call.Instance.Runner.SwallowedBelow(ctx, outcome.Record)...)
+		}
 		r.succeed(outcome)
 	default:
 		r.pend(outcome)
@@ -142,7 +147,8 @@ func (r *runReply) fail(outcome *runner.Outcome) {
 	diagnosis := *outcome.Diagnosis
 	r.Code, r.Error, r.Hint, r.Retryable = diagnosis.Code, diagnosis.Summary(), diagnosis.Hint, &diagnosis.Retryable
 	diagnosis.Hint, r.Diagnosis = "", &diagnosis
-	if response := outcome.Response; response != nil {
+	r.Data = nil
+	if response := outcome.Response; response != nil && response.Status != http.StatusInternalServerError { // its caller was not told
 		r.Data = runner.Response{Status: response.Status, StatusText: response.StatusText}
 	}
 	// What matters least goes first.

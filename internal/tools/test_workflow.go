@@ -79,31 +79,10 @@ The last three need the workflow to be "Available in MCP". Ask the user before y
 The HTTP method and URL come from the trigger. A path parameter is taken from webhookPath (users/42) or from data. A form takes data by field name or label, and a file as text or {filename, mimeType, base64}. triggerNodeName, triggerType and webhookPath choose among several triggers. timeoutMs is another name for timeout.`
 
 func testWorkflow(ctx context.Context, call *tool.Call, args testWorkflowArgs) (any, error) {
-	request, err := args.request()
+	reply := newTestReply(args.Method)
+	request, err := chooseRun(ctx, call, args, reply)
 	if err != nil {
-		return nil, err
-	}
-	if request.Route != runner.ByURL && !call.Instance.Bridge.Configured() {
-		return nil, fault.New(fault.NotConfigured, "the method %s goes through n8n's own MCP endpoint, and there is no token for it", args.Method).
-			WithHint("%s", bridge.TokenSteps)
-	}
-	if request.Workflow, err = call.Instance.API.GetWorkflow(ctx, args.WorkflowID); err != nil {
-		return nil, err
-	}
-	call.Target = request.Workflow.ID()
-	request, others, err := runner.Choose(request, runner.Wish{Name: args.TriggerNodeName, Kind: runner.Kind(args.TriggerType), Path: args.WebhookPath})
-	if err != nil {
-		return nil, err
-	}
-	reply := newTestReply(args.Method, request)
-	if len(others) > 0 && args.Method != "prepare" {
-		reply.warn("It started at %q. To start at one of %s, pass triggerNodeName.", request.Trigger.Name(), quotedList(others))
-	}
-	if request.Route == runner.Pinned {
-		reply.UnpinnedNodes = runner.LiveNodes(request.Workflow, request.Trigger, args.PinData.Keys())
-	}
-	if saved := request.Workflow.Root.Get("pinData").Without(request.Trigger.Name()).Keys(); request.Route == runner.DirectDraft && len(saved) > 0 {
-		reply.warn("These nodes gave their saved pinned data and did not run: %s.", quotedList(saved))
+		return nil, failedStart(err, reply)
 	}
 	if args.Method == "prepare" {
 		return preparePins(ctx, call, args, reply)
@@ -113,7 +92,50 @@ func testWorkflow(ctx context.Context, call *tool.Call, args testWorkflowArgs) (
 		return nil, failedStart(err, reply)
 	}
 	reply.noteVersion(request, outcome)
-	return reply.with(call, outcome), nil
+	return reply.with(ctx, call, outcome), nil
+}
+
+// chooseRun reads the workflow and picks its trigger, and notes in the reply what will and will not run.
+func chooseRun(ctx context.Context, call *tool.Call, args testWorkflowArgs, reply *runReply) (runner.Request, error) {
+	request, err := args.request()
+	if err != nil {
+		return request, err
+	}
+	if request.Route != runner.ByURL && !call.Instance.Bridge.Configured() {
+		return request, fault.New(fault.NotConfigured, "the method %s goes through n8n's own MCP endpoint, and there is no token for it", args.Method).
+			WithHint("%s", bridge.TokenSteps)
+	}
+	if request.Workflow, err = call.Instance.API.GetWorkflow(ctx, args.WorkflowID); err != nil {
+		if args.Method == "prepare" && fault.Is(err, fault.NotConfigured) {
+			reply.WorkflowID = args.WorkflowID
+			reply.warn("Without an API key, the nodes that would call out cannot be named.")
+			return request, nil
+		}
+		return request, err
+	}
+	call.Target, reply.WorkflowID = request.Workflow.ID(), request.Workflow.ID()
+	request, others, err := runner.Choose(request, runner.Wish{Name: args.TriggerNodeName, Kind: runner.Kind(args.TriggerType), Path: args.WebhookPath})
+	if err != nil {
+		return request, err
+	}
+	if len(others) > 0 && args.Method != "prepare" {
+		reply.warn("It started at %q. To start at one of %s, pass triggerNodeName.", request.Trigger.Name(), quotedList(others))
+	}
+	switch request.Route {
+	case runner.ByURL:
+		reply.Details = &runDetails{TriggerType: request.Trigger.Kind}
+	case runner.Pinned:
+		reply.UnpinnedNodes = runner.LiveNodes(request.Workflow, request.Trigger, args.PinData.Keys())
+		if below := runner.Unpinnable(request.Workflow, reply.UnpinnedNodes); len(below) > 0 {
+			reply.warn("n8n ignores pinned data for an AI sub-node. To keep %s from calling out, pin the node above.", quotedList(below))
+		}
+	case runner.DirectDraft:
+		if saved := request.Workflow.Root.Get("pinData").Without(request.Trigger.Name()).Keys(); len(saved) > 0 {
+			reply.warn("These nodes gave their saved pinned data and did not run: %s.", quotedList(saved))
+		}
+	default:
+	}
+	return request, nil
 }
 
 func (args testWorkflowArgs) request() (runner.Request, error) {
@@ -175,8 +197,8 @@ func preparePins(ctx context.Context, call *tool.Call, args testWorkflowArgs, re
 	return reply, nil
 }
 
-func newTestReply(method string, request runner.Request) *runReply {
-	reply := &runReply{WorkflowID: request.Workflow.ID(), Method: method, Backend: bridge.Backend}
+func newTestReply(method string) *runReply {
+	reply := &runReply{Method: method, Backend: bridge.Backend}
 	switch method {
 	case "prepare":
 		reply.OfficialTool = "prepare_workflow_pin_data"
@@ -186,7 +208,6 @@ func newTestReply(method string, request runner.Request) *runReply {
 		reply.OfficialTool = "execute_workflow"
 	default:
 		reply.Method, reply.Backend = "trigger", bridge.PublicAPIBackend
-		reply.Details = &runDetails{TriggerType: request.Trigger.Kind}
 	}
 	return reply
 }
