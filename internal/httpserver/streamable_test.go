@@ -16,7 +16,7 @@ const hello = `{"jsonrpc":"2.0","id":1,"method":"initialize",
 // stream opens an event stream. Its result returns the data of the next event, or "" at the end.
 func (s *running) stream(path string, extra headers) (next func() string) {
 	s.tb.Helper()
-	response, err := (&http.Client{Transport: extra}).Get(s.url + path) //nolint:bodyclose // closed by the cleanup
+	response, err := (&http.Client{Transport: extra}).Get(s.url + path)
 	must(s.tb, err)
 	s.tb.Cleanup(func() { _ = response.Body.Close() })
 	wantParts(s.tb, response.Header.Get("Content-Type"), eventStream)
