@@ -22,7 +22,7 @@ func New(graph *workflow.Graph) *Flow {
 }
 
 // Observe takes the JSON of items that a node put out in a run. They stand in
-// where the node's output is otherwise unknown. Call it before any question.
+// where the node's output, or a field of it, is otherwise unknown. Call it before any question.
 func (f *Flow) Observe(node string, items []*jsontree.Value) {
 	for i, item := range items {
 		shape := shapeOf(item, node, true)
@@ -56,10 +56,7 @@ func (f *Flow) Input(name string) *Shape {
 func (f *Flow) Output(name string) *Shape {
 	return remember(f.outputs, name, func() *Shape {
 		node, _ := f.graph.Node(name)
-		shape := f.infer(node)
-		if shape == nil {
-			shape = f.observed[name]
-		}
+		shape := f.infer(node).filledFrom(f.observed[name])
 		if shape != nil && continuesOnError(node) {
 			// An item that fails keeps the fields that it came with.
 			shape = union(shape, &Shape{Fields: []Field{{Name: "error"}}})

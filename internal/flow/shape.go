@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"cmp"
 	"slices"
 
 	"patchbay/internal/jsontree"
@@ -80,6 +81,20 @@ func (s *Shape) extended(from string) *Shape {
 		return &Shape{Open: true, From: from}
 	}
 	return &Shape{Fields: slices.Clone(s.Fields), Observed: s.Observed, From: from}
+}
+
+// filledFrom returns s with what a run showed of its unknown parts, such as a webhook's body.
+func (s *Shape) filledFrom(observed *Shape) *Shape {
+	if s == nil || observed == nil {
+		return cmp.Or(s, observed)
+	}
+	filled := *s
+	filled.Fields = slices.Clone(s.Fields)
+	for i, field := range s.Fields {
+		seen, _ := observed.Field(field.Name)
+		filled.Fields[i].Shape = field.Shape.filledFrom(seen.Shape)
+	}
+	return &filled
 }
 
 // union is the shape of a value that has either shape.

@@ -94,6 +94,7 @@ func TestParameters(t *testing.T) {
 		"defaults left out":  one("slack", `{`+user+`{"__rl":true,"mode":"id","value":"U12"}}`, ""),
 		"bare id":            one("slack", `{`+user+`"U12"}`, ""),
 		"locator, no value":  one("slack", `{`+user+`{"id":"U12"}}`, "INVALID_SHAPE@X"),
+		"locator, no mode":   one("slack", `{`+user+`{"__rl":true,"value":"U12"}}`, "INVALID_SHAPE@X?"),
 		"locator, bad value": one("slack", `{`+user+`{"__rl":true,"mode":"id","value":"#"}}`, "INVALID_VALUE@X"),
 		"rules as object":    one("switch", `{"rules":{"values":{"outputKey":"a"}}}`, "INVALID_SHAPE@X"),
 		"old operator":       one("if", condition(`{"type":"string","operation":"isNotEmpty"}`), "INVALID_FILTER@X"),
@@ -147,7 +148,6 @@ func TestExpressionsAndCode(t *testing.T) {
 		"webhook body":     {nodes: hook + fetch("={{ $json.body.email }}")},
 		"by name":          {nodes: start + set + `{"name":"Run","type":"code"},` + fetch("={{ $json.b }}{{ $('Set').item.json.b }}"), want: "UNKNOWN_FIELD@X"},
 		"with a fallback":  {nodes: start + set + fetch("={{ $json.b || $json.a }}"), want: "UNKNOWN_FIELD@X?"},
-		"tested to exist":  {nodes: hook + subject("if", condition(`{"type":"string","operation":"exists"}`)), want: "UNKNOWN_FIELD@X?"},
 		"compared":         {nodes: hook + subject("if", condition(`{"type":"string","operation":"equals"}`)), want: "UNKNOWN_FIELD@X"},
 		"read never runs":  {start + set + fetch("={{ $json.b }}"), edges("Set>X"), "UNREACHABLE_NODE@Set? UNKNOWN_FIELD@X?"},
 		"after a failure":  {nodes: hook + strings.Replace(set, `"type"`, `"onError":"continueRegularOutput","type"`, 1) + fetch("={{ $json.body }}")},
@@ -187,6 +187,14 @@ func TestAColumnGetsItsEqualsSign(t *testing.T) {
 	wf := build(t, start+subject("dataTable", `{"dataTableId":"a","columns":{"mappingMode":"defineBelow","value":{"a":"{{ $json.a }}"}}}`))
 	if got := verdict(fixAndCheck(t, wf, FixOptions{}).Workflow); verdict(wf) == "" || got != "" {
 		t.Errorf("%q became %q", verdict(wf), got)
+	}
+}
+
+func TestAWebhooksBodyIsCheckedAgainstTheLastRun(t *testing.T) {
+	instance := &Instance{LastRun: map[string][]*jsontree.Value{"Hook": {jsontree.MustParse(`{"body":{"email":"a"}}`)}}}
+	found := Workflow(build(t, hook+fetch("={{ $json.body.email }}{{ $json.body.emial }}")), catalog.Embedded(), Options{Instance: instance}).Findings
+	if len(found) != 1 || found[0].rule != unseenField || found[0].Suggestion != "email" {
+		t.Errorf("got %+v", found)
 	}
 }
 

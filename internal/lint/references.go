@@ -162,17 +162,7 @@ func checkField(p *pass, s source, ref expr.Ref) {
 
 // mayDoNoHarm reports whether a read may never happen, or expects an empty value.
 func mayDoNoHarm(p *pass, s source, ref expr.Ref) bool {
-	return ref.Optional || ref.Conditional || s.isCode() || p.graph != nil && !p.order.live[s.at.node.index] || isTestedForPresence(s.at)
-}
-
-// isTestedForPresence reports whether a place is what a condition asks to exist or be empty.
-func isTestedForPresence(at place) bool {
-	if at.name() != "leftValue" && at.name() != "value1" {
-		return false
-	}
-	row := at.node.at().follow(at.parent().String()).value
-	operation := strings.ToLower(cmp.Or(row.Get("operator", "operation"), row.Get("operation")).Str())
-	return strings.HasSuffix(operation, "exists") || strings.HasSuffix(operation, "empty")
+	return ref.Optional || ref.Conditional || s.isCode() || p.graph != nil && !p.order.live[s.at.node.index]
 }
 
 // checkPromptSource looks for the field from which an agent or chain takes its prompt unless told otherwise.

@@ -135,6 +135,7 @@ func checkLocator(p *pass, at place, property *catalog.Property) {
 	case value.Get("value") == nil || mode == nil:
 		f := p.add(invalidShape, at, `%q takes {"__rl": true, "mode": MODE, "value": VALUE}, not %s. Modes: %s.`,
 			at.name(), excerpt(value), list(modesOr(modes)))
+		f.warning(value.Get("value") != nil) // without a mode, some nodes still find the value
 		if fixed := asLocator(value, modesOr(modes)); fixed != nil {
 			f.fixValue(FixParameterShape, Medium, fixed)
 		}

@@ -66,7 +66,9 @@ func repairTypes(wf *workflow.Workflow) {
 	for _, source := range repair(wf.Connections(), jsontree.Object).Members() {
 		for _, port := range source.Value.Members() {
 			for _, targets := range repair(port.Value, jsontree.Array).Items() {
-				repair(targets, jsontree.Array)
+				for _, target := range repair(targets, jsontree.Array).Items() {
+					repair(target.Get("index"), jsontree.Number)
+				}
 			}
 		}
 	}
