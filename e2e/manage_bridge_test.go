@@ -106,6 +106,18 @@ func TestManageResolvesADropdown(t *testing.T) {
 	}
 }
 
+func TestManageFiltersALongDropdown(t *testing.T) {
+	service := manageServe(t, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = fmt.Fprintf(w, `{"data":[%s{"id":"last","filename":"Needle"}]}`, strings.Repeat(`{"id":"other","filename":"Hay"},`, 2000))
+	})
+	client := lab.Connect(t, lab.Shared(t).Env()...)
+	lookup := fmt.Sprintf(`{"nodeType":"nodes-langchain.openAi","version":1.8,"methodType":"loadOptions","methodName":"getFiles",`+
+		`"credentialType":"openAiApi","credentialId":%q`, manageOpenAICredential(client, "dropdown-key", service))
+	manageWant(t, client.OK("n8n_explore_node_resources", lookup+`}`), "truncated", "true", "data.results.300.name", "Hay")
+	manageWant(t, client.OK("n8n_explore_node_resources", lookup+`,"filter":"needle"}`), "data.results", `[{"name":"Needle","value":"last"}]`)
+}
+
 func manageWantCode(t *testing.T, client *lab.Client, code string) {
 	t.Helper()
 	if hint := client.Fails(code, "n8n_manage_agents", manageSearchAgents).Get("hint").Str(); hint == "" || strings.Contains(hint, "\n") {

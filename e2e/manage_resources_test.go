@@ -109,7 +109,9 @@ func TestManageColumnsOnEveryRoute(t *testing.T) {
 		manageWant(t, added, "backend", backend, "data.column.type", "date")
 		column := fmt.Sprintf(`,"columnId":%q`, added.Get("data", "column", "id").Str())
 		manageWant(t, client.OK(manageTables, on("renameColumn", column+`,"name":"until"`)), "backend", backend, "data.column.name", "until")
-		manageWant(t, reader.OK(manageTables, on("getTable", "")), "data.columns.2.name", "until")
+		if table := reader.OK(manageTables, on("getTable", "")).Raw; !strings.Contains(table, `"name":"until","type":"date","index":2`) {
+			t.Errorf("after a rename: %s", table)
+		}
 		manageWant(t, client.OK(manageTables, on("deleteColumn", column)), "backend", backend)
 		if again := client.Call(manageTables, on("deleteColumn", column)); !again.Result.IsError {
 			t.Errorf("deleted a column twice: %s", again.Raw)
@@ -156,8 +158,10 @@ func TestManageCredentials(t *testing.T) {
 		t.Errorf("usage that cannot be read: %s", blind)
 	}
 
-	manageWant(t, do("delete", ""), "data.id", id)
+	manageWant(t, do("delete", ""), "data.id", id, "data.deleted", "true")
 	manageWant(t, do("get", ""), "code", "NOT_FOUND")
+	id = client.OK(credentials, `{"action":"create","name":"Has no test","type":"httpHeaderAuth","data":{"name":"a","value":"b"}}`).Get("data", "id").Str()
+	manageWant(t, do("test", ""), "code", "NOT_SUPPORTED")
 	for _, text := range append(shown, client.Log()) {
 		if strings.Contains(text, secret) {
 			t.Errorf("the secret shows in %s", text)
@@ -192,4 +196,5 @@ func TestManageNamesTheLicence(t *testing.T) {
 	manageWant(t, client.OK("n8n_evaluations", on+`"list_runs"}`), "data", `{"testRuns":[],"returned":0,"hasMore":false}`)
 	manageWant(t, client.Call("n8n_evaluations", on+`"run"}`), "reason", "license")
 	client.Fails("NOT_FOUND", "n8n_evaluations", on+`"get_run"}`)
+	manageWant(t, client.OK("n8n_evaluations", `{"action":"list_runs","workflowId":"none"}`), "warnings.0", "There is no such workflow.")
 }

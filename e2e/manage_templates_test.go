@@ -24,7 +24,8 @@ const manageNotifier = `{"nodes":[
 	{"id":"1","name":"Hook","type":"n8n-nodes-base.webhook","typeVersion":1,"position":[0,0],"webhookId":"w","parameters":{"path":"never-published"}},
 	{"id":"2","name":"Tell","type":"n8n-nodes-base.slack","typeVersion":2.1,"position":[200,0],"parameters":{},
 	 "credentials":{"slackApi":{"id":"7","name":"The author's"}}}],
-	"connections":{"Hook":{"main":[[{"node":"Tell","type":"main","index":0}]]}},"settings":{"availableInMCP":true},"tags":[{"name":"mcp"}]}`
+	"connections":{"Hook":{"main":[[{"node":"Tell","type":"main","index":0}]]}},"settings":{"availableInMCP":true},
+	"description":"Tells Slack.","tags":[{"name":"mcp"}]}`
 
 func manageLibraryEnv(t *testing.T) (*testkit.Library, []string) {
 	all := []testkit.LibraryTemplate{{
@@ -85,7 +86,7 @@ func TestManageDeploysFromTheLibrary(t *testing.T) {
 	manageWant(t, reply, "data.triggerType", "webhook", "data.fixesApplied", "null",
 		"data.requiredCredentials", `[{"nodeType":"n8n-nodes-base.slack","nodeName":"Tell","credentialType":"slackApi"}]`)
 	stored := manageStored(t, n, reply)
-	manageWant(t, stored, "name", name, "active", "false", "tags", "[]", "nodes.0.typeVersion", "1", "nodes.1.typeVersion", "2.1", "nodes.1.credentials", "null")
+	manageWant(t, stored, "name", name, "description", "Tells Slack.", "active", "false", "tags", "[]", "nodes.0.typeVersion", "1", "nodes.1.typeVersion", "2.1", "nodes.1.credentials", "null")
 	if stored.Get("settings", "availableInMCP").Bool() {
 		t.Error("the template made itself available in MCP")
 	}
@@ -128,6 +129,7 @@ func TestManageDeploysFaultyTemplates(t *testing.T) {
 		manageWant(t, manageStored(t, n, reply), "nodes.1.typeVersion", "1", "nodes.1.parameters", `{"values":{}}`, "connections", `{"Start":`+edge+`}`)
 	}
 	client.Fails("VALIDATION_ERROR", "n8n_deploy_template", `{"templateId":3,"autoFix":false}`)
+	manageWant(t, client.OK("n8n_deploy_template", `{"templateId":2,"autoFix":false}`), "data.autoFixStatus", "skipped") // n8n adds ids too
 }
 
 // manageDeployCorpus only saves the workflows: they call real services.

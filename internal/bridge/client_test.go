@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -86,17 +87,17 @@ func TestCallsShareOneToolList(t *testing.T) {
 	if _, err := e.client.Call(t.Context(), "absent", nil); !fault.Is(err, CodeToolUnavailable) {
 		t.Errorf("an unlisted tool gave %v", err)
 	}
-	if ok, _ := e.client.Accepts(t.Context(), "run", "workflowId"); !ok {
-		t.Error("a listed argument is not accepted")
+	if names, _ := e.client.Arguments(t.Context(), "run"); !slices.Contains(names, "workflowId") {
+		t.Errorf("the arguments are %v", names)
 	}
 	if e.lists.Load() != 1 || e.calls.Load() != 10 {
 		t.Errorf("%d lists and %d calls", e.lists.Load(), e.calls.Load())
 	}
 
 	e.clock.Add(int64(2 * missTTL))
-	_, _ = e.client.Has(t.Context(), "run")
-	_, _ = e.client.Has(t.Context(), "absent")
-	_, _ = e.client.Has(t.Context(), "absent")
+	_ = e.client.Require(t.Context(), "run")
+	_ = e.client.Require(t.Context(), "absent")
+	_ = e.client.Require(t.Context(), "absent")
 	if e.lists.Load() != 2 {
 		t.Errorf("%d lists, want one more for the missing tool", e.lists.Load())
 	}

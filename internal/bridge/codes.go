@@ -52,6 +52,8 @@ func hintFor(code fault.Code) string {
 		return "Ask the user whether this workflow may be made \"Available in MCP\". If so, repeat the call with exposeToMcp: true."
 	case CodeStaleConfig:
 		return "The agent changed since you read it: get it again and pass its configHash as baseConfigHash."
+	case CodeAgentToolError:
+		return "Check the ids in args: action search lists the agents, and action reference explains a config."
 	case CodeAgentNotRunnable:
 		return "Use action validate to see what the agent lacks, and mutate to set it."
 	}

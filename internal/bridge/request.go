@@ -35,7 +35,7 @@ type rpcRequest struct {
 // request sends one JSON-RPC request and decodes its result into out.
 func (c *Client) request(ctx context.Context, method string, params, out any) error {
 	if !c.Configured() {
-		return newFault(CodeNotConfigured, "this needs n8n's own MCP endpoint, for which no address and access token are set")
+		return newFault(CodeNotConfigured, "this needs n8n's own MCP endpoint, and there is no access token or no address for it")
 	}
 	body, err := jsontree.Marshal(rpcRequest{JSONRPC: "2.0", ID: 1, Method: method, Params: params})
 	if err != nil {

@@ -48,9 +48,6 @@ func (r toolResult) outcome() (*jsontree.Value, error) {
 	execution.RedactValue(v) // n8n quotes a service's refusal, which may quote the credential
 	message := cmp.Or(reasonOf(v), v.Get("message").Str(), v.Str(), "n8n's tool failed and gave no reason")
 	failure := newFault(codeOf(v.Get("code").Str(), message), "%s", jsontree.Clip(message, maxMessageBytes))
-	if !v.Is(jsontree.Object) {
-		return v, failure
-	}
 	detail, _ := jsontree.Shrink(v, maxDetailBytes)
 	return v, failure.With(struct {
 		OfficialError *jsontree.Value `json:"officialError"`

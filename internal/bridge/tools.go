@@ -32,19 +32,6 @@ func (l toolList) has(tool string) bool {
 	return ok
 }
 
-// Has reports whether n8n offers a tool. An error means that it is not known.
-func (c *Client) Has(ctx context.Context, tool string) (bool, error) {
-	list, err := c.listFor(ctx, tool)
-	return list.has(tool), err
-}
-
-// Accepts reports whether n8n offers a tool that takes this argument. n8n
-// drops an argument that it does not know without saying so.
-func (c *Client) Accepts(ctx context.Context, tool, argument string) (bool, error) {
-	arguments, err := c.Arguments(ctx, tool)
-	return slices.Contains(arguments, argument), err
-}
-
 // Arguments returns the names of a tool's arguments. The slice is shared.
 func (c *Client) Arguments(ctx context.Context, tool string) ([]string, error) {
 	list, err := c.listFor(ctx, tool)
@@ -53,8 +40,8 @@ func (c *Client) Arguments(ctx context.Context, tool string) ([]string, error) {
 
 // Require returns nil if a tool can be called, or else the reason why not.
 func (c *Client) Require(ctx context.Context, tool string) error {
-	ok, err := c.Has(ctx, tool)
-	if err == nil && !ok {
+	list, err := c.listFor(ctx, tool)
+	if err == nil && !list.has(tool) {
 		return unavailable(tool)
 	}
 	return err

@@ -21,9 +21,10 @@ type DataTable struct {
 
 // Column is a column of a data table. In a request, only the fields that are set are sent.
 type Column struct {
-	ID   string `json:"id,omitempty"`
-	Name string `json:"name"`
-	Type string `json:"type,omitempty"`
+	ID    string `json:"id,omitempty"`
+	Name  string `json:"name"`
+	Type  string `json:"type,omitempty"`
+	Index *int   `json:"index,omitzero"` // its place in the table; n8n lists columns in any order
 }
 
 // NewDataTable describes a table to create. Without ProjectID it goes to the personal project.

@@ -65,7 +65,7 @@ func (f Finder) List(ctx context.Context, query string) (Listing, error) {
 func partialWarning(refusal, bridgeErr error) string {
 	const partial = "Only projects that own a workflow are shown"
 	if !fault.Is(bridgeErr, bridge.CodeNotConfigured) {
-		return fmt.Sprintf("%s: %v.", partial, bridgeErr)
+		return fmt.Sprintf("%s: %v (%s).", partial, bridgeErr, fault.From(bridgeErr).Code)
 	}
 	lack := "the API key lacks the scope project:list"
 	if n8n.Unlicensed(refusal) {

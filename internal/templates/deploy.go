@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"patchbay/internal/catalog"
@@ -35,8 +36,8 @@ func Deploy(ctx context.Context, writer *editor.Editor, cat *catalog.Catalog, te
 	wf.Root.Set("name", jsontree.NewString(cmp.Or(opts.Name, template.Name, fmt.Sprint("Template ", template.ID))))
 	warnings := leaveOut(wf)
 	deployment := Deployment{Repairs: mend(wf), Credentials: requiredCredentials(cat, wf)}
-	if n := len(deployment.Repairs); n > 0 && !opts.Repair {
-		return Deployment{}, fault.New(n8n.CodeValidation, "the template needs %d repair(s), such as: %s", n, deployment.Repairs[0].Description).
+	if at := slices.IndexFunc(deployment.Repairs, Repair.needed); at >= 0 && !opts.Repair {
+		return Deployment{}, fault.New(n8n.CodeValidation, "n8n would refuse the template without repairs such as: %s", deployment.Repairs[at].Description).
 			WithHint("Nothing was saved. Leave autoFix on: it changes no parameter and no version.")
 	}
 	def := definitionOf(wf, opts.KeepCredentials)
@@ -74,6 +75,9 @@ func leaveOut(wf *workflow.Workflow) (warnings []string) {
 
 func definitionOf(wf *workflow.Workflow, keepCredentials bool) patch.Definition {
 	def := patch.Definition{Name: wf.Name(), Nodes: []*jsontree.Value{}, Connections: wf.Connections(), Settings: wf.Settings()}
+	if description := wf.Description(); description != "" {
+		def.Description = &description
+	}
 	for _, node := range wf.Nodes() {
 		if !keepCredentials {
 			node.Raw.Delete("credentials")

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io/fs"
+	"math"
 	"os"
 	"path"
 	"path/filepath"
@@ -144,7 +145,7 @@ func (x *localIndex) add(name string, file *localFile) {
 		return
 	}
 	id := file.summary.ID
-	if id <= 0 || x.byID[id] != nil {
+	if id <= 0 || id > math.MaxInt32 || x.byID[id] != nil {
 		id = derivedIDs + int(crc32.ChecksumIEEE([]byte(name))%derivedIDs)
 	}
 	for x.byID[id] != nil {
@@ -184,6 +185,12 @@ func (f *folder) read(name string) (*Template, error) {
 	doc, err := jsontree.Parse(data)
 	if err != nil {
 		return nil, err
+	}
+	if doc.Is(jsontree.Array) { // as n8n export:workflow writes it
+		if doc.Len() > 1 {
+			return nil, errors.New("a list; n8n export:workflow --separate writes one workflow a file")
+		}
+		doc = doc.Index(0)
 	}
 	template := readTemplate(doc)
 	if template == nil {

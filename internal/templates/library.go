@@ -1,6 +1,7 @@
 package templates
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,8 +9,6 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"slices"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -40,117 +39,56 @@ type library struct {
 	silentSince atomic.Pointer[time.Time]
 }
 
-func newLibrary(host, cacheDir string) *library {
+func newLibrary(opts Options) *library {
 	return &library{
-		host:  strings.TrimRight(host, "/"),
-		http:  &http.Client{Timeout: requestTimeout},
-		cache: diskCache{dir: cacheDir},
+		host:  strings.TrimRight(opts.Host, "/"),
+		http:  &http.Client{Transport: opts.Transport, Timeout: requestTimeout},
+		cache: diskCache{dir: opts.CacheDir},
 	}
 }
 
 func (l *library) get(ctx context.Context, id int) (*Template, []string, error) {
-	address := l.templateAddress(id)
-	template, warnings, err := cached(l.cache, address, templateTTL, func() (*Template, error) {
-		doc, err := l.fetch(ctx, address)
-		if fault.Status(err) == http.StatusNotFound {
-			return nil, notFound(id)
+	return cached(l.cache, l.previewAddress(id), templateTTL, func() (*Template, error) {
+		template, source, err := l.download(ctx, id)
+		if err == nil {
+			template.ID, template.URL = id, link(source, id)
 		}
-		if err != nil {
-			return nil, err
-		}
-		template := readTemplate(doc)
-		if template == nil {
-			return nil, fault.New(fault.NotFound, "the library has no workflow for template %d", id).
-				WithHint("It may be a paid template. Take an id from search_templates.")
-		}
-		template.ID, template.URL = id, l.link(id)
-		return template, nil
+		return template, err
 	})
-	return template, warnings, err
 }
 
-// search serves any offset from the one or two numbered pages that cover it.
-func (l *library) search(ctx context.Context, q Query) (Page, error) {
-	number, skip := q.Offset/q.Limit+1, q.Offset%q.Limit
-	page, err := l.page(ctx, q, number)
-	if err == nil && skip > 0 && number*q.Limit < page.Total {
-		var next Page
-		next, err = l.page(ctx, q, number+1)
-		page.Items = append(page.Items, next.Items...)
+// download also returns the address that had the workflow. The route for previews
+// has the author and as a rule the workflow too; the one for imports has only that.
+func (l *library) download(ctx context.Context, id int) (*Template, string, error) {
+	address := l.previewAddress(id)
+	preview, err := l.fetchIfExists(ctx, address)
+	if template := readTemplate(preview); template != nil || err != nil {
+		return template, address, err
 	}
-	if err == nil {
-		err = l.checkNodeFilter(ctx, q, page)
+	address = fmt.Sprintf("%s/workflows/templates/%d", l.host, id)
+	imported, err := l.fetchIfExists(ctx, address)
+	template := readTemplate(imported)
+	switch {
+	case err != nil:
+		return nil, "", err
+	case template == nil && preview == nil:
+		return nil, "", notFound(id)
+	case template == nil:
+		return nil, "", fault.New(fault.NotFound, "the library has no workflow for template %d", id).
+			WithHint("It may be a paid template. Take an id from search_templates.")
+	case preview != nil:
+		template = newTemplate(cmp.Or(preview.Get("workflow"), preview), template.Workflow.Root)
 	}
-	page.Items = window(page.Items, skip, q.Limit)
-	return page, err
+	return template, address, nil
 }
 
-// checkNodeFilter refuses a page for which the node filter was ignored: n8n's
-// library has that filter, but a custom one need not. A hit may list only some
-// of its nodes, so the proof is that the total is the same without the filter.
-func (l *library) checkNodeFilter(ctx context.Context, q Query, page Page) error {
-	if !slices.ContainsFunc(page.Items, func(hit Summary) bool { return !q.matchesNodes(hit) }) {
-		return nil
-	}
-	unfiltered, err := l.page(ctx, Query{Text: q.Text, Category: q.Category, Limit: 1}, 1)
-	if err != nil || unfiltered.Total != page.Total {
-		return err
-	}
-	return fault.New(fault.NotSupported, "this template library cannot filter by node").
-		WithHint("Search by keyword or by category.")
-}
-
-func (l *library) page(ctx context.Context, q Query, number int) (Page, error) {
-	address := l.host + "/templates/search?" + searchParams(q, number).Encode()
-	page, warnings, err := cached(l.cache, address, searchTTL, func() (Page, error) {
-		doc, err := l.fetch(ctx, address)
-		if err != nil {
-			return Page{}, err
-		}
-		if !doc.Get("workflows").Is(jsontree.Array) {
-			return Page{}, unavailable("its answer is not a list of templates")
-		}
-		page := Page{Total: doc.Get("totalWorkflows").Int()}
-		for _, entry := range doc.Get("workflows").Items() {
-			hit := readSummary(entry)
-			hit.URL = l.link(hit.ID)
-			page.Items = append(page.Items, hit)
-		}
-		return page, nil
-	})
-	page.Warnings = warnings
-	return page, err
-}
-
-func searchParams(q Query, number int) url.Values {
-	params := url.Values{
-		"page":  {strconv.Itoa(number)},
-		"rows":  {strconv.Itoa(q.Limit)},
-		"price": {"0"}, // a paid template comes without its workflow
-	}
-	if q.Text != "" {
-		params.Set("search", q.Text)
-	}
-	if q.Category != "" {
-		params.Set("category", q.Category)
-	}
-	if len(q.Nodes) > 0 {
-		params.Set("nodes", strings.Join(q.Nodes, ","))
-		params.Set("combineWith", "and")
-		if q.AnyNode {
-			params.Set("combineWith", "or")
-		}
-	}
-	return params
-}
-
-func (l *library) templateAddress(id int) string {
+func (l *library) previewAddress(id int) string {
 	return fmt.Sprintf("%s/templates/workflows/%d", l.host, id)
 }
 
-// link is where a person finds the template. Only n8n's library has web pages.
-func (l *library) link(id int) string {
-	address, err := url.Parse(l.templateAddress(id))
+// link is where a person finds the template at an address. Only n8n's library has web pages.
+func link(source string, id int) string {
+	address, err := url.Parse(source)
 	if err != nil {
 		return ""
 	}
@@ -159,6 +97,15 @@ func (l *library) link(id int) string {
 	}
 	address.User = nil
 	return address.String()
+}
+
+// fetchIfExists returns nil, and no error, for a 404.
+func (l *library) fetchIfExists(ctx context.Context, address string) (*jsontree.Value, error) {
+	doc, err := l.fetch(ctx, address)
+	if fault.Status(err) == http.StatusNotFound {
+		return nil, nil
+	}
+	return doc, err
 }
 
 func (l *library) fetch(ctx context.Context, address string) (*jsontree.Value, error) {
@@ -179,7 +126,7 @@ func (l *library) fetch(ctx context.Context, address string) (*jsontree.Value, e
 	}
 	defer func() { _ = resp.Body.Close() }()
 	if resp.StatusCode != http.StatusOK {
-		return nil, unavailable("it answered HTTP %d", resp.StatusCode).WithStatus(resp.StatusCode)
+		return nil, unavailable("it answered HTTP %d for %s", resp.StatusCode, req.URL.Path).WithStatus(resp.StatusCode)
 	}
 	body, err := io.ReadAll(http.MaxBytesReader(nil, resp.Body, maxDocumentBytes))
 	if err != nil {

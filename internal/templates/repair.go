@@ -16,6 +16,11 @@ type Repair struct {
 	Description string `json:"description"`
 }
 
+// needed is false for the one repair that n8n would make by itself.
+func (r Repair) needed() bool { return r.Description != addedID }
+
+const addedID = "Added the missing id."
+
 // The types of repair.
 const (
 	repairName       = "workflow-name"

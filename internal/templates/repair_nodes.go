@@ -69,7 +69,7 @@ func (r *repairer) nodeIDs() {
 	for _, node := range r.wf.Nodes() {
 		switch id := node.ID(); {
 		case id == "":
-			r.report(repairNodeID, node.Name(), "Added the missing id.")
+			r.report(repairNodeID, node.Name(), addedID)
 		case seen[id]:
 			r.report(repairNodeID, node.Name(), "Replaced an id that another node has too.")
 		default:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/http"
 	"path/filepath"
 	"slices"
 
@@ -19,6 +20,8 @@ type Options struct {
 	Host     string // the library's base URL; "" switches the library off
 	Dir      string // a folder of workflow files, or ""
 	CacheDir string // where the library's answers are kept; "" keeps none
+	// Transport reaches the library. It defaults to http.DefaultTransport.
+	Transport http.RoundTripper
 }
 
 // Source serves the folder's templates, then the library's. It is safe for concurrent use.
@@ -46,12 +49,12 @@ func New(opts Options) *Source {
 		source.folder = &folder{dir: opts.Dir}
 	}
 	if opts.Host != "" {
-		source.library = newLibrary(opts.Host, opts.CacheDir)
+		source.library = newLibrary(opts)
 	}
 	return source
 }
 
-// Search returns one page of matches. If one of two places fails, the other
+// Search returns one page of matches. If the library fails, the folder
 // still answers, with a warning.
 func (s *Source) Search(ctx context.Context, q Query) (Page, error) {
 	switch {

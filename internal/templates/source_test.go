@@ -63,7 +63,7 @@ func search(t *testing.T, source *Source, q Query) (ids []int, page Page) {
 }
 
 func TestEveryWindowOverFolderAndLibrary(t *testing.T) {
-	named := `{"name":"Report","nodes":[]}`
+	named := `{"name":"Report","nodes":[],"connections":{}}`
 	source := New(Options{Host: numberedLibrary(t, 7).URL, Dir: writeFolder(t, map[string]string{"101.json": named, "102-b.json": named})})
 	all := []int{101, 102, 1, 2, 3, 4, 5, 6, 7}
 	for offset := range 11 {
@@ -74,26 +74,6 @@ func TestEveryWindowOverFolderAndLibrary(t *testing.T) {
 				t.Errorf("offset %d, limit %d: got %v of %d, want %v", offset, limit, ids, page.Total, want)
 			}
 		}
-	}
-}
-
-func TestLibraryFilters(t *testing.T) {
-	library := numberedLibrary(t, 4)
-	source := New(Options{Host: library.URL + "/"})
-	for want, q := range map[string]Query{
-		"[2 4]":     {Nodes: []string{"x.odd", "x.even"}},
-		"[1 2 3 4]": {Nodes: []string{"x.odd", "x.even"}, AnyNode: true},
-		"[1 3]":     {Category: "Odd"},
-		"[]":        {Text: "a&rows=1"},
-	} {
-		q.Limit = 10
-		if ids, _ := search(t, source, q); fmt.Sprint(ids) != want {
-			t.Errorf("%+v: got %v, want %s", q, ids, want)
-		}
-	}
-	library.IgnoreNodes.Store(true)
-	if _, err := source.Search(t.Context(), Query{Nodes: []string{"x.even"}, Limit: 10}); !fault.Is(err, fault.NotSupported) {
-		t.Errorf("a library that ignores the node filter gave %v", err)
 	}
 }
 
@@ -149,7 +129,7 @@ func TestFolderReadsEveryFormWithoutTheLibrary(t *testing.T) {
 		"5.json":           "\ufeff" + withNodes("x.five"),
 		"flat.json":        `{"id":6,"name":"Flat","workflow":` + withNodes("x.six") + `}`,
 		"sub/wrapped.json": `{"workflow":{"id":7,"name":"Wrapped","nodes":[{"name":"x.listed"}],"workflow":` + withNodes("x.seven") + `}}`,
-		"sub/5.json":       `{"id":"n8nId","name":"Clash","tags":[{"name":"Sales"}],"nodes":[]}`,
+		"sub/5.json":       `{"id":"n8nId","name":"Clash","tags":[{"name":"Sales"}],"nodes":[],"connections":{}}`,
 		"9-broken.json":    `{`,
 		".git/8.json":      withNodes("x.hidden"),
 	})
@@ -179,6 +159,15 @@ func TestFolderReadsEveryFormWithoutTheLibrary(t *testing.T) {
 	}
 	if found, _ := search(t, source, Query{Text: "CHANGED", Limit: 10}); !cmp.Equal(found, []int{5}) {
 		t.Errorf("after an edit: %v", found)
+	}
+}
+
+func TestFolderReadsAnExportOfOneWorkflow(t *testing.T) {
+	one := withNodes("x.one")
+	source := New(Options{Dir: writeFolder(t, map[string]string{"1.json": "[" + one + "]", "2.json": "[" + one + "," + one + "]"})})
+	ids, page := search(t, source, Query{Limit: 10})
+	if !cmp.Equal(ids, []int{1}) || !strings.Contains(fmt.Sprint(page.Warnings), "--separate") {
+		t.Errorf("got %v with the warnings %q", ids, page.Warnings)
 	}
 }
 

@@ -5,6 +5,7 @@ package templates
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"patchbay/internal/jsontree"
 	"patchbay/internal/workflow"
@@ -40,44 +41,53 @@ type Template struct {
 // readTemplate accepts a bare workflow and both forms in which the library
 // wraps one. It returns nil if there is no workflow in doc.
 func readTemplate(doc *jsontree.Value) *Template {
-	var entry, body *jsontree.Value
-	switch {
-	case isWorkflow(doc.Get("workflow", "workflow")):
-		entry, body = doc.Get("workflow"), doc.Get("workflow", "workflow")
-	case isWorkflow(doc.Get("workflow")):
-		entry, body = doc, doc.Get("workflow")
+	switch inner := doc.Get("workflow"); {
+	case isWorkflow(inner.Get("workflow")):
+		return newTemplate(inner, inner.Get("workflow"))
+	case isWorkflow(inner):
+		return newTemplate(doc, inner)
 	case isWorkflow(doc):
-		entry, body = doc, doc
-	default:
-		return nil
+		return newTemplate(doc, doc)
 	}
+	return nil
+}
+
+func newTemplate(entry, body *jsontree.Value) *Template {
 	t := &Template{Summary: readSummary(entry), Workflow: workflow.New(body)}
-	t.Name = cmp.Or(t.Name, t.Workflow.Name())
+	t.Name = cmp.Or(t.Name, strings.TrimSpace(t.Workflow.Name()))
 	t.Description = cmp.Or(t.Description, t.Workflow.Description())
 	t.Nodes = nodeTypes(body.Get("nodes"), "type")
 	t.Categories = append(t.Categories, t.Workflow.Tags()...)
 	return t
 }
 
-func isWorkflow(v *jsontree.Value) bool { return v.Get("nodes").Is(jsontree.Array) }
+// isWorkflow tells a workflow from a library's entry, whose "nodes" only name types.
+func isWorkflow(v *jsontree.Value) bool {
+	nodes := v.Get("nodes")
+	return nodes.Is(jsontree.Array) && (v.Get("connections") != nil || len(nodeTypes(nodes, "type")) > 0)
+}
 
 // readSummary reads a library entry. Libraries differ, so any field may be absent.
 func readSummary(entry *jsontree.Value) Summary {
 	user := entry.Get("user")
-	summary := Summary{
-		ID:          entry.Get("id").Int(),
-		Name:        entry.Get("name").Str(),
+	return Summary{
+		ID:          jsontree.Coerce(entry.Get("id"), jsontree.Number).Int(),
+		Name:        strings.TrimSpace(entry.Get("name").Str()),
 		Description: entry.Get("description").Str(),
 		Author:      Author{Name: user.Get("name").Str(), Username: user.Get("username").Str(), Verified: user.Get("verified").Bool()},
 		Nodes:       nodeTypes(entry.Get("nodes"), "name"),
+		Categories:  categoryNames(entry),
 		Views:       cmp.Or(entry.Get("totalViews").Int(), entry.Get("views").Int()),
 		Created:     entry.Get("createdAt").Str(),
 		URL:         entry.Get("url").Str(),
 	}
-	for _, category := range entry.Get("categories").Items() {
-		summary.Categories = append(summary.Categories, cmp.Or(category.Get("name").Str(), category.Str()))
+}
+
+func categoryNames(holder *jsontree.Value) (names []string) {
+	for _, category := range holder.Get("categories").Items() {
+		names = append(names, cmp.Or(category.Get("name").Str(), category.Str()))
 	}
-	return summary
+	return names
 }
 
 // nodeTypes lists the distinct types that nodes hold under key, in order.

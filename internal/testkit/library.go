@@ -3,6 +3,7 @@ package testkit
 import (
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,8 +19,8 @@ import (
 type Library struct {
 	*httptest.Server
 	Requests atomic.Int32
-	// IgnoreNodes leaves out the node filter, which n8n's docs do not ask of a custom library.
-	IgnoreNodes atomic.Bool
+	// Edit, if set before the first request, changes a search's parameters, to mimic a library that reads them differently.
+	Edit func(url.Values)
 
 	templates []LibraryTemplate
 }
@@ -49,12 +50,14 @@ type libraryEntry struct {
 	Workflow    *jsontree.Value `json:"workflow,omitzero"`
 }
 
-// NewLibrary serves the templates until the test ends.
+// NewLibrary serves the templates until the test ends, at the root and below /api as n8n's own does.
 func NewLibrary(tb testing.TB, templates ...LibraryTemplate) *Library {
 	library := &Library{templates: templates}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /templates/search", library.search)
 	mux.HandleFunc("GET /templates/workflows/{id}", library.get)
+	mux.HandleFunc("GET /templates/categories", library.categories)
+	mux.Handle("/api/", http.StripPrefix("/api", mux))
 	library.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		library.Requests.Add(1)
 		mux.ServeHTTP(w, r)
@@ -85,13 +88,26 @@ func (l *Library) get(w http.ResponseWriter, r *http.Request) {
 	writeJSON(w, map[string]libraryEntry{"workflow": entry})
 }
 
+func (l *Library) categories(w http.ResponseWriter, _ *http.Request) {
+	var names []libraryName
+	for _, template := range l.templates {
+		if name := (libraryName{template.Category}); !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	writeJSON(w, map[string][]libraryName{"categories": names})
+}
+
 func (l *Library) search(w http.ResponseWriter, r *http.Request) {
+	if r.Form = r.URL.Query(); l.Edit != nil {
+		l.Edit(r.Form)
+	}
 	var hits []libraryEntry
 	for _, template := range l.templates {
 		text := strings.ToLower(template.Name + " " + template.Description)
 		category, entry := r.FormValue("category"), template.entry()
 		if strings.Contains(text, strings.ToLower(r.FormValue("search"))) && (category == "" || category == template.Category) &&
-			(l.IgnoreNodes.Load() || hasNodes(entry, r.FormValue("nodes"), r.FormValue("combineWith"))) {
+			hasNodes(entry, r.FormValue("nodes"), r.FormValue("combineWith")) {
 			hits = append(hits, entry)
 		}
 	}

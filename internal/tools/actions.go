@@ -43,9 +43,14 @@ func fitList[Row any](call *tool.Call, rows []Row, more string) []Row {
 	if n >= len(rows) {
 		return rows
 	}
+	markCut(call, more)
+	return rows[:n]
+}
+
+// markCut says that a reply was cut, and how to get the rest.
+func markCut(call *tool.Call, more string) {
 	call.Add("truncated", jsontree.NewBool(true))
 	call.Add("more", jsontree.NewString(more))
-	return rows[:n]
 }
 
 func warnOfEach(call *tool.Call, warnings []string) {
@@ -65,6 +70,7 @@ func okOr[Data any](data Data, err error) (any, error) {
 // deletion is the data of a reply to a delete.
 type deletion struct {
 	ID      string `json:"id"`
+	Name    string `json:"name,omitempty"`
 	Deleted bool   `json:"deleted"`
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"patchbay/internal/execution"
+	"patchbay/internal/fault"
 	"patchbay/internal/jsontree"
 	"patchbay/internal/n8n"
 	"patchbay/internal/tool"
@@ -75,6 +76,11 @@ func evaluations(ctx context.Context, call *tool.Call, args evaluationsArgs) (an
 func listTestRuns(ctx context.Context, call *tool.Call, args evaluationsArgs) (evaluationPage, error) {
 	request := n8n.PageRequest{Limit: cmp.Or(args.Limit, 100), Cursor: args.Cursor}
 	page, err := call.Instance.API.ListTestRuns(ctx, args.WorkflowID, args.Status, request)
+	if err == nil && len(page.Data) == 0 { // which n8n also answers for a workflow that does not exist
+		if _, err := call.Instance.API.GetWorkflow(ctx, args.WorkflowID); fault.Is(err, fault.NotFound) {
+			call.Warn("There is no such workflow.")
+		}
+	}
 	page = fitPage(call, request, page)
 	return evaluationPage{TestRuns: page.Data, Returned: len(page.Data), NextCursor: page.NextCursor, HasMore: page.NextCursor != ""}, err
 }

@@ -2,6 +2,7 @@ package tools
 
 import (
 	"context"
+	"slices"
 
 	"patchbay/internal/jsontree"
 	"patchbay/internal/tool"
@@ -32,7 +33,7 @@ func exploreNodeResourcesTool() *tool.Tool {
 		Description: "List the real values of a node's dropdown (channels, sheets, models). get_node's dynamicOptions names the method.",
 		Doc: "n8n calls the service with the stored credential and returns `results` of `name` and `value`; put the `value` in the node. " +
 			"It needs `N8N_MCP_ACCESS_TOKEN`. Where `dynamicOptions` has `dependsOn`, pass those parameters in `currentNodeParameters`. " +
-			"`filter` and `paginationToken` work with `listSearch` methods.",
+			"`filter` is a part of a name; `paginationToken` is for `listSearch` methods.",
 		Toolsets: []tool.Toolset{tool.Build},
 		Less:     "Narrow the list with filter.",
 	}, exploreNodeResources)
@@ -44,5 +45,21 @@ func exploreNodeResources(ctx context.Context, call *tool.Call, args exploreNode
 		args.NodeType = known.Name // n8n takes only the full form
 	}
 	call.Add("action", jsontree.NewString(official))
-	return okOr(callOfficial(ctx, call, official, args.dropdownLookup, args.TimeoutMs))
+	found, err := callOfficial(ctx, call, official, args.dropdownLookup, args.TimeoutMs)
+	if err != nil || !found.Get("results").Is(jsontree.Array) {
+		return okOr(found, err)
+	}
+	results := found.Get("results").Items()
+	if args.MethodType == "loadOptions" { // n8n ignores the filter for these
+		results = slices.DeleteFunc(results, func(r *jsontree.Value) bool {
+			return !containsFold(r.Get("name").Text(), args.Filter) && !containsFold(r.Get("value").Text(), args.Filter)
+		})
+	}
+	if n := tool.Fit(results, listBudget-len(found.Without("results").String())); n < len(results) {
+		results = results[:n]
+		found.Delete("paginationToken") // it would skip what was cut
+		markCut(call, call.Tool.Less)
+	}
+	found.Set("results", jsontree.NewArray(results...))
+	return tool.OK(found), nil
 }

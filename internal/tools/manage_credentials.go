@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"strings"
 
 	"patchbay/internal/execution"
 	"patchbay/internal/fault"
@@ -34,7 +35,7 @@ const manageCredentialsDoc = "No action returns a secret.\n\n" +
 	"| `getSchema` | `type`, such as `slackApi`; gives the fields of `data` |\n" +
 	"| `create` | `name`, `type`, `data` |\n" +
 	"| `update` | `id`, and `name` or `data`; fields that `data` omits keep their values |\n" +
-	"| `test` | `id`; n8n calls the service, and a refusal is `CREDENTIAL_TEST_FAILED` |\n" +
+	"| `test` | `id`; n8n calls the service, and a refusal is `CREDENTIAL_TEST_FAILED`, a type with no test `NOT_SUPPORTED` |\n" +
 	"| `delete` | `id`; this cannot be undone, so look at `includeUsage` first |\n\n" +
 	"`includeUsage` adds `usageCount` and `usedIn`: the workflows whose draft or published version refers to the credential. " +
 	"An OAuth credential must still be connected in n8n's editor."
@@ -81,6 +82,8 @@ func manageCredentials(ctx context.Context, call *tool.Call, args manageCredenti
 		credential, err = api.UpdateCredential(ctx, args.ID, fields)
 	default:
 		credential, err = api.DeleteCredential(ctx, args.ID)
+		call.Target = credential.ID
+		return okOr(deletion{ID: credential.ID, Name: credential.Name, Deleted: true}, err)
 	}
 	call.Target = credential.ID
 	return okOr(credential, credentialRefusal(err, args.Data))
@@ -135,11 +138,15 @@ func testCredential(ctx context.Context, call *tool.Call, id string) (n8n.Creden
 	if err != nil || verdict.Status == "OK" {
 		return verdict, err
 	}
+	if strings.HasPrefix(verdict.Message, "No testing function") {
+		return verdict, fault.New(fault.NotSupported, "n8n has no test for this type of credential").
+			WithHint("The credential may well be right. Run a workflow that uses it.")
+	}
 	message := jsontree.NewString(verdict.Message)
 	execution.RedactValue(message) // a service's refusal may quote the credential
 	verdict.Message = jsontree.Clip(message.Str(), 500)
 	return verdict, fault.New(codeCredentialTestFailed, "the credential did not pass n8n's test: %s", verdict.Message).
-		WithHint("Correct it with action update. Some credential types have no test.").
+		WithHint("Correct it with action update.").
 		With(struct {
 			Data n8n.CredentialTest `json:"data"`
 		}{verdict})
