@@ -59,7 +59,8 @@ func TestManageSearchesTheLibrary(t *testing.T) {
 			t.Errorf("a hit takes %d bytes", size)
 		}
 	}
-	manageWant(t, client.OK(search, `{"query":"report","offset":3,"limit":2,"fields":["id"]}`), "items", `[{"id":5},{"id":6}]`, "hasMore", "true")
+	manageWant(t, client.OK(search, `{"query":"report","offset":3,"limit":2,"fields":["id"]}`), "items", `[{"id":5},{"id":6}]`, "hasMore", "true", "query", "report")
+	manageWant(t, client.OK(search, `{"query":"slack"}`), "items.0.nodes.0", "n8n-nodes-base.slack")
 	manageWant(t, client.OK(search, `{"query":"report","limit":100}`), "truncated", "true", "hasMore", "true")
 	manageWant(t, client.OK(search, `{"searchMode":"patterns"}`), "sampled", "50", "nodes.0.type", "n8n-nodes-base.scheduleTrigger", "nodes.0.templates", "49")
 	client.Fails("NOT_SUPPORTED", search, `{"searchMode":"by_metadata","category":"Sales","complexity":"simple"}`)

@@ -23,6 +23,14 @@ type templateHits struct {
 	Limit   int               `json:"limit"`
 	Offset  int               `json:"offset"`
 	HasMore bool              `json:"hasMore"`
+	Query   string            `json:"query,omitempty"`
+	Task    string            `json:"task,omitempty"`
+	Filters templateFilters   `json:"filters,omitzero"`
+}
+
+type templateFilters struct {
+	Category        string `json:"category,omitempty"`
+	RequiredService string `json:"requiredService,omitempty"`
 }
 
 type templateHit struct {
@@ -33,7 +41,8 @@ type templateHit struct {
 	} `json:"metadata,omitzero"`
 }
 
-func listTemplateHits(call *tool.Call, page templates.Page, query templates.Query, fields []string) (templateHits, error) {
+func listTemplateHits(call *tool.Call, page templates.Page, query templates.Query, args searchTemplatesArgs) (templateHits, error) {
+	fields := slices.Compact(slices.Sorted(slices.Values(args.Fields)))
 	var items []*jsontree.Value
 	for _, summary := range page.Items {
 		item, err := jsontree.From(newTemplateHit(summary, query, len(fields) > 0))
@@ -41,13 +50,16 @@ func listTemplateHits(call *tool.Call, page templates.Page, query templates.Quer
 			return templateHits{}, err
 		}
 		if len(fields) > 0 {
-			item = item.Pick(slices.Compact(slices.Sorted(slices.Values(fields)))...)
+			item = item.Pick(fields...)
 		}
 		items = append(items, item)
 	}
 	shown := fitList(call, items, "Go on by adding the number of these items to offset.")
 	hasMore := len(shown) < len(items) || query.Offset+query.Limit < page.Total
-	return templateHits{Items: shown, Total: page.Total, Limit: query.Limit, Offset: query.Offset, HasMore: hasMore}, nil
+	return templateHits{
+		Items: shown, Total: page.Total, Limit: query.Limit, Offset: query.Offset, HasMore: hasMore,
+		Query: query.Text, Task: args.Task, Filters: templateFilters{args.Category, args.RequiredService},
+	}, nil
 }
 
 func newTemplateHit(summary templates.Summary, query templates.Query, askedFor bool) templateHit {
@@ -69,7 +81,7 @@ func newTemplateHit(summary templates.Summary, query templates.Query, askedFor b
 
 // nodeRank puts first the nodes that were searched for, and last those that most workflows have.
 func nodeRank(nodeType string, query templates.Query) int {
-	if slices.Contains(query.Nodes, nodeType) {
+	if slices.Contains(query.Nodes, nodeType) || containsFold(query.Text, catalog.BareName(nodeType)) {
 		return 0
 	}
 	switch catalog.BareName(nodeType) {
