@@ -78,6 +78,18 @@ func TestGatewayFollowsAndCancelsAWaitingRun(t *testing.T) {
 	c.OK("n8n_run", map[string]string{"action": "cancel", "runId": again.Get("runId").Str()})
 }
 
+func TestGatewayCancelsASubWorkflow(t *testing.T) {
+	t.Parallel()
+	g, gate := newGatewayLab(t), newGatewayGate(t)
+	g.expose("Stuck", gatewayNode("Called", "executeWorkflowTrigger", 1.1, `{"inputSource":"passthrough"}`), gatewayRequest(gate.URL))
+	c := lab.Connect(t, g.env()...)
+	pending := c.OK("n8n_workflow_stuck", `{"timeout_ms":0}`)
+	gate.await(t, 1)
+	cancelled := c.OK("n8n_run", map[string]string{"action": "cancel", "runId": pending.Get("runId").Str()})
+	gatewayWant(t, g.API(t, http.MethodGet, "/executions/"+cancelled.Get("executionId").Str(), nil), "status", `"canceled"`)
+	gatewayWant(t, gatewayEnd(c, pending).Value, "error.code", `"WORKFLOW_ERROR"`)
+}
+
 func TestGatewayGivesTheAnswerThatFollowsAWait(t *testing.T) {
 	t.Parallel()
 	g, resumeURLs := newGatewayLab(t), make(chan string, 1)
