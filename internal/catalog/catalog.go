@@ -115,12 +115,16 @@ func (c *Catalog) Nearest(name string, n int) []string {
 		bare[i] = BareName(full)
 	}
 	var nearest []string
+	// An invented Tool variant is nearest to its node, however the letters compare.
+	if base, isTool := strings.CutSuffix(BareName(name), "Tool"); isTool && c.Find(BareName(name)) == nil && c.Find(base) != nil {
+		nearest = append(nearest, c.Find(base).Name)
+	}
 	for _, near := range suggest.Closest(BareName(name), bare, n) {
 		if t := c.Find(near); t != nil && !slices.Contains(nearest, t.Name) {
 			nearest = append(nearest, t.Name)
 		}
 	}
-	return nearest
+	return nearest[:min(n, len(nearest))]
 }
 
 // IsBuiltIn reports whether a full type name lies in one of n8n's own packages.

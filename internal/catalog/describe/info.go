@@ -244,7 +244,7 @@ func (s *Subject) notice() string {
 	case s.Version != s.Type.DefaultVersion:
 		return "New nodes get version " + formatVersion(s.Type.DefaultVersion) + "."
 	default:
-		return "Current."
+		return "Use typeVersion " + formatVersion(s.Version) + "."
 	}
 }
 

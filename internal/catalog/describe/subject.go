@@ -34,7 +34,7 @@ func Choose(c *catalog.Catalog, t *catalog.Type, version float64, resource, oper
 		return nil, err
 	}
 	s := &Subject{Catalog: c, Type: t, Version: version, all: t.Operations(version)}
-	if before, after, ok := strings.Cut(operation, "/"); ok && resource == "" {
+	if before, after, ok := strings.Cut(operation, "/"); ok && (resource == "" || strings.EqualFold(resource, before)) {
 		resource, operation = before, after
 	}
 	s.chosen = s.all

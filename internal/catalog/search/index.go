@@ -33,6 +33,7 @@ type Index struct {
 	docs       []document
 	terms      []term
 	termByStem map[string]termID
+	related    map[string][]termID // by stem: the words of like meaning
 	phrases    []phrase
 	spellings  []spelling
 	scratch    sync.Pool
@@ -113,8 +114,23 @@ func build(summaries []catalog.Summary) *Index {
 		}
 	}
 	slices.SortFunc(b.spellings, func(a, b spelling) int { return strings.Compare(a.word, b.word) })
+	b.addSynonyms()
 	b.scratch.New = func() any { return newTally(b.Index) }
 	return b.Index
+}
+
+func (b *builder) addSynonyms() {
+	b.related = map[string][]termID{}
+	for _, group := range glossary.Synonyms() {
+		for _, like := range group {
+			id, known := b.termByStem[stem(like)]
+			for _, word := range group {
+				if known && word != like {
+					b.related[stem(word)] = append(b.related[stem(word)], id)
+				}
+			}
+		}
+	}
 }
 
 // rarity is an inverse document frequency in which a passing mention counts little.

@@ -16,13 +16,14 @@ type wordSet uint32
 
 // How far a reading of a word is trusted.
 const (
-	asWritten = 1.0
-	asJoined  = 0.7 // "mongo db"; counts for both words
-	asTypo    = 0.85
-	asFarTypo = 0.6
-	asPrefix  = 0.6
-	asRelated = 0.6
-	asPurpose = 0.75 // "memory for a chatbot" asks for the memory
+	asWritten     = 1.0
+	asJoined      = 0.7 // "mongo db"; counts for both words
+	asTypo        = 0.85
+	asFarTypo     = 0.6
+	asPrefix      = 0.6
+	asRelated     = 0.6
+	asConjunction = 0.6  // "alert me if it fails" does not name the If node
+	asPurpose     = 0.75 // "memory for a chatbot" asks for the memory
 )
 
 // reading is one term that some words of the query may mean.
@@ -30,7 +31,7 @@ type reading struct {
 	term    termID
 	words   wordSet
 	trust   float32
-	related bool // a word of like meaning, which completes no phrase
+	related bool // a word of like meaning, which completes no name
 }
 
 // query is a text as the index understands it.
@@ -100,7 +101,7 @@ func (q *query) readIntent(all []string) {
 	has := func(wanted ...string) bool {
 		return slices.ContainsFunc(all, func(word string) bool { return slices.Contains(wanted, word) })
 	}
-	q.wantsAction = isCommand(all[0]) && !has("trigger")
+	q.wantsAction = (isCommand(all[0]) || startsWithVerb(all)) && !has("trigger")
 	q.wantsEvent = !q.wantsAction && (all[0] == "on" || slices.ContainsFunc(all, isEventWord) || endsAsEvent(all))
 	q.wantsTool = has("tool", "tools")
 	q.wantsApproval = has("hitl") || q.wantsTool && has("approval", "approve", "review", "human")
@@ -108,7 +109,7 @@ func (q *query) readIntent(all []string) {
 	q.wantsOld = has("deprecated", "legacy")
 }
 
-// withoutAgentClause drops "for an AI agent" and the like, which tell where
+// withoutAgentClause drops "for an AI agent", "the agent can" and the like, which tell where
 // the wanted node goes, not that it is the agent.
 func withoutAgentClause(all []string) (rest []string, dropped bool) {
 	end := slices.IndexFunc(all, func(word string) bool { return stem(word) == "agent" })
@@ -116,10 +117,11 @@ func withoutAgentClause(all []string) (rest []string, dropped bool) {
 	for start >= 0 && slices.Contains([]string{"ai", "a", "an", "the", "my"}, all[start]) {
 		start--
 	}
-	if start < 0 || !slices.Contains([]string{"for", "give", "let", "allow"}, all[start]) {
+	isSubject := end >= 0 && start < 0 && len(all) > end+2 && (all[end+1] == "can" || !isFiller(all[end+1]) && strings.HasSuffix(all[end+1], "s"))
+	if !isSubject && (start < 0 || !slices.Contains([]string{"for", "give", "let", "allow"}, all[start])) {
 		return all, false
 	}
-	rest = slices.Concat(all[:start], all[end+1:])
+	rest = slices.Concat(all[:max(start, 0)], all[end+1:])
 	if !slices.ContainsFunc(rest, func(word string) bool { return !isFiller(word) }) {
 		return all, false
 	}
@@ -131,18 +133,27 @@ func (ix *Index) appendReadings(readings []reading, all []string, i int, fuzzy b
 	id, known := ix.termByStem[stem(word)]
 	if known {
 		readings = append(readings, reading{term: id, words: place, trust: asWritten})
+		if word == "if" && i > 0 && i < len(all)-1 {
+			readings[len(readings)-1].trust = asConjunction
+		}
 	}
 	if i+1 < len(all) {
 		if joined, ok := ix.termByStem[stem(word+all[i+1])]; ok && ix.terms[joined].strength >= inOtherName {
 			readings = append(readings, reading{term: joined, words: place | place<<1, trust: asJoined})
 		}
 	}
-	for _, like := range relatedWords(word) {
-		if related, ok := ix.termByStem[stem(like)]; ok && like != word {
-			readings = append(readings, reading{related, place, asRelated, true})
+	for _, related := range ix.related[stem(word)] {
+		// A rare synonym must not outweigh the common word that was written.
+		trust := float32(asRelated)
+		if known {
+			trust *= min(1, ix.terms[id].rarity/ix.terms[related].rarity)
 		}
+		readings = append(readings, reading{related, place, trust, true})
 	}
-	if !known || fuzzy {
+	if meansTrigger(word) {
+		readings = append(readings, reading{ix.termByStem["trigger"], place, asRelated, true})
+	}
+	if !known && len(ix.related[stem(word)]) == 0 || fuzzy {
 		readings = ix.appendGuesses(readings, word, place, len(all) == 1 || fuzzy)
 	}
 	return readings

@@ -24,8 +24,7 @@ const (
 type tally struct {
 	docs    []docTally
 	forWord []float32 // by document: its best score for the word at hand
-	trust   []float32 // by term
-	words   []wordSet // by term
+	meant   []reading // by term: the best reading as it
 }
 
 type docTally struct {
@@ -37,15 +36,14 @@ func newTally(ix *Index) *tally {
 	return &tally{
 		docs:    make([]docTally, len(ix.docs)),
 		forWord: make([]float32, len(ix.docs)),
-		trust:   make([]float32, len(ix.terms)),
-		words:   make([]wordSet, len(ix.terms)),
+		meant:   make([]reading, len(ix.terms)),
 	}
 }
 
 func (t *tally) reset(q *query) {
 	clear(t.docs)
 	for _, r := range q.readings {
-		t.trust[r.term], t.words[r.term] = 0, 0
+		t.meant[r.term] = reading{}
 	}
 }
 
@@ -73,9 +71,8 @@ func (t *tally) addWords(ix *Index, q *query) {
 // addPhrases gives each document the best name and the best task that the query holds whole.
 func (t *tally) addPhrases(ix *Index, q *query) {
 	for _, r := range q.readings {
-		if !r.related {
-			t.trust[r.term] = max(t.trust[r.term], r.trust*float32(bits.OnesCount32(uint32(r.words))))
-			t.words[r.term] |= r.words
+		if trust := r.trust * float32(bits.OnesCount32(uint32(r.words))); trust > t.meant[r.term].trust {
+			t.meant[r.term] = reading{r.term, r.words, trust, r.related}
 		}
 	}
 	for _, r := range q.readings {
@@ -95,14 +92,15 @@ func (t *tally) phraseScore(ix *Index, q *query, p *phrase) (score float32) {
 	var covered wordSet
 	order := float32(1)
 	for _, id := range p.terms {
-		if t.trust[id] == 0 {
+		r := t.meant[id]
+		if r.trust == 0 || r.related && (p.isName || r.words&covered != 0) {
 			return 0
 		}
-		score += t.trust[id] * ix.terms[id].rarity
-		if t.words[id] < covered {
+		score += r.trust * ix.terms[id].rarity
+		if r.words < covered {
 			order = otherOrder
 		}
-		covered |= t.words[id]
+		covered |= r.words
 	}
 	if bits.OnesCount32(uint32(covered)) == len(q.words) {
 		score *= wholeQueryBonus
@@ -116,10 +114,14 @@ func (q *query) score(doc *document, sums docTally) float32 {
 	score *= partialMatch + (1-partialMatch)*float32(bits.OnesCount32(uint32(sums.covered)))/float32(len(q.words))
 	if q.forAgent && doc.isAI && !doc.Trigger {
 		score *= agentsChoice * agentsChoice
+	} else if q.forAgent && len(doc.variants) == 0 {
+		score *= unwantedKind * unwantedKind // nothing of it attaches to an agent
 	}
 	switch {
 	case doc.Trigger && q.wantsEvent:
 		score *= wantedKind
+	case q.wantsAction && doc.hasActionTwin:
+		score *= unwantedKind * unwantedKind
 	case doc.Trigger && (q.wantsAction || doc.hasActionTwin):
 		score *= unwantedKind
 	}

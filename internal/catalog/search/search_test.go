@@ -70,6 +70,16 @@ func checkAccuracy(t *testing.T, cases []labelled) {
 
 func TestAccuracy(t *testing.T) { checkAccuracy(t, readQueries(t, "testdata/queries.txt")) }
 
+func TestAccuracyOnLooserWords(t *testing.T) {
+	checkAccuracy(t, readQueries(t, "testdata/harder_queries.txt"))
+}
+
+func TestAWeakHitStaysIfItsLabelHoldsTheQuery(t *testing.T) {
+	if found := names("webhook", Options{Limit: 5}); !slices.Contains(found, "n8n-nodes-base.respondToWebhook") {
+		t.Errorf("found %v", found)
+	}
+}
+
 func BenchmarkSearch(b *testing.B) {
 	cases, index := readQueries(b, "testdata/queries.txt"), In(catalog.Embedded())
 	for i := 0; b.Loop(); i++ {
@@ -81,9 +91,6 @@ func BenchmarkBuild(b *testing.B) {
 	for b.Loop() {
 		build(catalog.Embedded().Summaries())
 	}
-}
-func TestAccuracyOnLooserWords(t *testing.T) {
-	checkAccuracy(t, readQueries(t, "testdata/harder_queries.txt"))
 }
 
 func TestAccuracyOnCorpus(t *testing.T) {

@@ -37,6 +37,11 @@ func stem(word string) string {
 	if len(word) > shortest && !strings.HasSuffix(word, "ss") {
 		word = strings.TrimSuffix(word, "s")
 	}
+	for _, noun := range [...][2]string{{"ation", "at"}, {"ction", "ct"}, {"ssion", "ss"}, {"ption", "pt"}, {"val", "v"}} {
+		if base, ok := strings.CutSuffix(word, noun[0]); ok && len(base) > shortest {
+			return base + noun[1] // translation, extraction, approval
+		}
+	}
 	for _, suffix := range [...]string{"ing", "ed", "e"} {
 		if base, ok := strings.CutSuffix(word, suffix); ok && len(base) >= shortest {
 			word = base
@@ -55,7 +60,7 @@ func isFiller(word string) bool {
 	case "a", "an", "the", "of", "for", "in", "on", "at", "by", "with", "and", "or", "as", "is", "are", "be", "it", "its",
 		"my", "me", "i", "we", "our", "your", "you", "their", "this", "that", "these", "how", "do", "can", "want", "need",
 		"using", "use", "via", "node", "nodes", "when", "whenever", "some", "any", "please", "them", "so", "has", "have",
-		"to", "from", "into", "which", "what", "should", "there", "about", "let", "lets", "s", "something", "access":
+		"to", "from", "into", "which", "what", "should", "there", "about", "let", "lets", "s", "something", "access", "just", "us":
 		return true
 	}
 	return false
@@ -67,7 +72,7 @@ func isEventWord(word string) bool {
 	case "when", "whenever", "trigger", "triggers", "triggered", "new", "watch", "watching", "listen", "listener", "monitor",
 		"incoming", "inbound", "receive", "received", "receives", "arrives", "poll", "consume", "react", "webhook", "webhooks",
 		"created", "updated", "added", "changed", "changes", "submitted", "submission", "submissions", "booked", "opened",
-		"starts", "happens", "fires", "arrived", "placed", "uploaded", "modified", "deleted", "posted":
+		"starts", "happens", "fires", "arrived", "placed", "uploaded", "modified", "deleted", "posted", "lands", "comes", "appears":
 		return true
 	}
 	return false
@@ -90,48 +95,17 @@ func isCommand(word string) bool {
 	return false
 }
 
+// startsWithVerb reports whether a query has the form of "refund a charge".
+func startsWithVerb(all []string) bool {
+	return len(all) > 2 && (all[1] == "a" || all[1] == "an") && !isFiller(all[0]) && !slices.ContainsFunc(all, isEventWord)
+}
+
 // takesFor reports whether "for" after the word brings its object, not a purpose.
 func takesFor(word string) bool {
 	return slices.Contains([]string{"wait", "watch", "listen", "search", "look", "ask", "check", "poll"}, word)
 }
 
-// relatedWords returns the words by which n8n's labels say the same.
-func relatedWords(word string) []string {
-	switch word {
-	case "webhook", "webhooks", "new", "watch", "listen", "monitor", "incoming", "receive":
-		return []string{"trigger"}
-	case "amazon":
-		return []string{"aws"}
-	case "ms":
-		return []string{"microsoft"}
-	case "mail", "emails", "mails":
-		return []string{"email"}
-	case "db":
-		return []string{"database"}
-	case "photo", "photos", "picture", "pictures", "pic":
-		return []string{"image"}
-	case "record", "records", "entry", "entries":
-		return []string{"row", "item"}
-	case "row", "rows":
-		return []string{"record", "item"}
-	case "add", "insert", "append", "save", "store", "write", "log":
-		return []string{"create", "add", "insert", "append"}
-	case "make", "open", "book", "publish":
-		return []string{"create"}
-	case "post", "notify":
-		return []string{"send", "create"}
-	case "list":
-		return []string{"get", "many"}
-	case "read", "fetch", "retrieve", "load", "pull":
-		return []string{"get"}
-	case "find", "lookup", "query":
-		return []string{"search", "get"}
-	case "remove":
-		return []string{"delete"}
-	case "edit", "change", "modify":
-		return []string{"update"}
-	case "run":
-		return []string{"execute"}
-	}
-	return nil
+// meansTrigger reports whether a word stands for what n8n's labels call a trigger.
+func meansTrigger(word string) bool {
+	return slices.Contains([]string{"webhook", "webhooks", "new", "watch", "listen", "monitor", "incoming", "receive"}, word)
 }
