@@ -63,6 +63,7 @@ func TestALookUpDecodesOneType(t *testing.T) {
 
 func TestNearest(t *testing.T) {
 	for given, want := range map[string]string{
+		"waitTool":             "n8n-nodes-base.wait",
 		"n8n-nodes-base.slak":  "n8n-nodes-base.slack",
 		"n8n-nodes-base.agent": "@n8n/n8n-nodes-langchain.agent",
 	} {

@@ -10,7 +10,6 @@ import (
 // CredentialType describes a kind of credential.
 type CredentialType struct {
 	Name    string
-	Label   string
 	Extends []string
 
 	generic, authenticates bool
@@ -59,7 +58,6 @@ func readCredentialTypes(list *jsontree.Value) map[string]*CredentialType {
 	for _, v := range list.Items() {
 		types[v.Get("name").Str()] = &CredentialType{
 			Name:          v.Get("name").Str(),
-			Label:         v.Get("displayName").Str(),
 			Extends:       readStrings(v.Get("extends")),
 			generic:       v.Get("genericAuth").Bool(),
 			authenticates: v.Get("authenticate").Bool(),

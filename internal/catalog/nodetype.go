@@ -47,11 +47,7 @@ type CredentialUse struct {
 
 // Webhook is a URL that a node listens on. A node whose type has any needs a webhookId.
 type Webhook struct {
-	Name     string
-	Method   string // empty where a parameter decides
-	Path     string // empty where a parameter decides
-	FullPath bool   // the URL leaves the webhookId out
-	Resumes  bool   // it continues a waiting run and starts none
+	Resumes bool // it continues a waiting run and starts none
 }
 
 // IsTrigger reports whether n8n groups the node with those that start workflows.

@@ -79,9 +79,7 @@ type Property struct {
 type Traits struct {
 	Min, Max           *float64 // of a number
 	MinItems, MaxItems int      // of each group of a fixed collection; 0 for no bound
-	Password           bool
 	Editor             string   // codeNodeEditor, jsEditor, sqlEditor, htmlEditor or cssEditor
-	Language           string   // of codeNodeEditor: javaScript, python or pythonNative
 	OpenOptions        bool     // Options is not the whole list: n8n loads it, or takes any value
 	LoadMethod         string   // the method that loads the options, or a mapper's columns
 	DependsOn          []string // the parameters that LoadMethod reads

@@ -39,7 +39,7 @@ func (p pruner) description(d *jsontree.Value) *jsontree.Value {
 	setEach(kept, d, "credentials", func(c *jsontree.Value) *jsontree.Value {
 		return c.Pick("name", "required", "displayOptions")
 	})
-	setEach(kept, d, "webhooks", pruneWebhook)
+	setEach(kept, d, "webhooks", func(hook *jsontree.Value) *jsontree.Value { return hook.Pick("restartWebhook") })
 	setEach(kept, d, "properties", p.property)
 	return kept
 }
@@ -51,19 +51,9 @@ func prunePort(port *jsontree.Value) *jsontree.Value {
 	return port.Pick("type", "displayName", "required", "maxConnections")
 }
 
-func pruneWebhook(hook *jsontree.Value) *jsontree.Value {
-	kept := hook.Pick("name", "httpMethod", "path", "isFullPath", "restartWebhook")
-	for _, key := range kept.Keys() {
-		if IsExpression(kept.Get(key)) {
-			kept.Delete(key)
-		}
-	}
-	return kept
-}
-
 // pruneCredential leaves the fields out: the instance gives their schema, and they would slow every first look-up.
 func pruneCredential(c *jsontree.Value) *jsontree.Value {
-	kept := c.Pick("name", "displayName", "extends", "genericAuth")
+	kept := c.Pick("name", "extends", "genericAuth")
 	if c.Get("authenticate") != nil {
 		kept.Set("authenticate", jsontree.NewBool(true))
 	}
@@ -108,8 +98,8 @@ func (p pruner) option(o *jsontree.Value) *jsontree.Value {
 }
 
 func pruneTypeOptions(o *jsontree.Value) *jsontree.Value {
-	kept := o.Pick("multipleValues", "minValue", "maxValue", "minRequiredFields", "maxAllowedFields", "password",
-		"editor", "editorLanguage", "loadOptionsMethod", "loadOptionsDependsOn")
+	kept := o.Pick("multipleValues", "minValue", "maxValue", "minRequiredFields", "maxAllowedFields",
+		"editor", "loadOptionsMethod", "loadOptionsDependsOn")
 	if o.Get("loadOptions") != nil {
 		kept.Set("loadOptions", jsontree.NewBool(true))
 	}

@@ -102,15 +102,7 @@ func (r *reader) credentialUse(v *jsontree.Value) CredentialUse {
 	return CredentialUse{v.Get("name").Str(), v.Get("required").Bool(), r.display(v.Get("displayOptions"))}
 }
 
-func readWebhook(v *jsontree.Value) Webhook {
-	return Webhook{
-		Name:     v.Get("name").Str(),
-		Method:   v.Get("httpMethod").Str(),
-		Path:     v.Get("path").Str(),
-		FullPath: v.Get("isFullPath").Bool(),
-		Resumes:  v.Get("restartWebhook").Bool(),
-	}
-}
+func readWebhook(v *jsontree.Value) Webhook { return Webhook{v.Get("restartWebhook").Bool()} }
 
 func (r *reader) property(v *jsontree.Value) *Property {
 	multiple := v.Get("typeOptions", "multipleValues")
@@ -155,9 +147,7 @@ func readTraits(v *jsontree.Value) *Traits {
 		Max:             readBound(o.Get("maxValue")),
 		MinItems:        o.Get("minRequiredFields").Int(),
 		MaxItems:        o.Get("maxAllowedFields").Int(),
-		Password:        o.Get("password").Bool(),
 		Editor:          o.Get("editor").Str(),
-		Language:        o.Get("editorLanguage").Str(),
 		OpenOptions:     arbitrary || o.Get("loadOptions") != nil || o.Get("loadOptionsMethod") != nil,
 		LoadMethod:      o.Get("loadOptionsMethod").Str() + mapper.Get("resourceMapperMethod").Str() + mapper.Get("localResourceMapperMethod").Str(),
 		DependsOn:       readStrings(o.Get("loadOptionsDependsOn")),

@@ -57,7 +57,11 @@ func (s Setup) Checks(ctx context.Context) []Check {
 	case fault.Is(err, n8n.CodeAuthentication):
 		return []Check{reached, Failed("key", err), s.token()}
 	}
-	return []Check{Failed("url", err)}
+	unreached := Failed("url", err)
+	if !strings.Contains(unreached.Fix, "N8N_API_URL") {
+		unreached.Fix = strings.TrimSpace("Check the n8n at N8N_API_URL. " + unreached.Fix)
+	}
+	return []Check{unreached}
 }
 
 // Failed is the check that an error has decided.
@@ -106,6 +110,9 @@ func (s Setup) scopes(ctx context.Context) Check {
 	case err != nil:
 		return Failed("scopes", err)
 	case !known:
+		if err := s.Client.TryListing(ctx); err != nil && s.Allows("n8n_list_workflows") {
+			return Check{"scopes", Fault, err.Error(), "Set N8N_API_KEY to a key with that scope."}
+		}
 		return Check{Name: "scopes", Level: Warning, Detail: "this n8n does not tell a key's scopes; a call that lacks one names it"}
 	}
 	level := Warning

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -140,6 +141,18 @@ func TestChecksTellFaultsFromLimits(t *testing.T) {
 		}
 		if got := strings.Join(levels, " "); got != test.want {
 			t.Errorf("%s: url, key, scopes, version and token are %s", name, got)
+		}
+	}
+}
+
+func TestAFaultNamesItsVariable(t *testing.T) {
+	for status, variable := range map[int]string{401: "N8N_API_KEY", 403: "N8N_API_KEY", 409: "N8N_API_URL", 501: "N8N_API_URL"} {
+		fake := n8ntest.New(t, n8ntest.Old)
+		fake.Handle("GET /api/v1/workflows", answer(status, `{"message":"Forbidden"}`))
+		client := fake.Client(t)
+		checks := Setup{Client: client, Seen: Observe(t.Context(), client), Allows: func(string) bool { return true }}.Checks(t.Context())
+		if !slices.ContainsFunc(checks, func(check Check) bool { return check.Level == Fault && strings.Contains(check.Fix, variable) }) {
+			t.Errorf("status %d: no fault names %s in %+v", status, variable, checks)
 		}
 	}
 }

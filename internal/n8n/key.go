@@ -51,11 +51,17 @@ func (c *Client) Scopes(ctx context.Context) (scopes []string, known bool, err e
 
 // Ping checks that the Public API answers, reaches its database and accepts the key.
 func (c *Client) Ping(ctx context.Context) error {
-	_, err := FetchPage[struct{}](ctx, c, WorkflowFilter{}.request(), PageRequest{Limit: 1})
+	err := c.TryListing(ctx)
 	// Only a key that n8n has accepted is refused for its scopes.
 	if fault.Status(err) == http.StatusForbidden && fault.From(err).Extra != nil {
 		return nil
 	}
+	return err
+}
+
+// TryListing asks for one workflow, and returns n8n's refusal if there is one.
+func (c *Client) TryListing(ctx context.Context) error {
+	_, err := FetchPage[struct{}](ctx, c, WorkflowFilter{}.request(), PageRequest{Limit: 1})
 	return err
 }
 
@@ -67,12 +73,15 @@ func (c *Client) UserID(ctx context.Context) (string, error) {
 			return "", err
 		}
 	}
-	if user := c.claims().Get("sub").Str(); user != "" {
+	if user := c.ClaimedUser(); user != "" {
 		return user, nil
 	}
 	digest := sha256.Sum256([]byte(c.opts.APIKey))
 	return "key-" + hex.EncodeToString(digest[:16]), nil
 }
+
+// ClaimedUser returns the user that the key names, or "". It proves nothing until n8n accepts the key.
+func (c *Client) ClaimedUser() string { return c.claims().Get("sub").Str() }
 
 // KeyExpiry returns the end of the key's life as the key states it, or the zero time.
 func (c *Client) KeyExpiry() time.Time {

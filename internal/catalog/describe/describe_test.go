@@ -137,6 +137,7 @@ func TestChooseSaysWhatIsAllowed(t *testing.T) {
 		{0, "mesage", "", `"message"`},
 		{0, "message", "send", "is message/post"},
 		{0, "file", "post", "upload"},
+		{0, "message", "message/send", "is message/post"},
 	} {
 		_, err := Choose(catalog.Embedded(), slack, c.version, c.resource, c.operation)
 		if !fault.Is(err, fault.InvalidArgs) || !strings.Contains(err.Error()+fault.From(err).Hint, c.want) {
