@@ -19,6 +19,7 @@ import (
 // decoder fills an argument struct from JSON, led by the declared types.
 type decoder struct {
 	unknown []string // a sentence for each argument that is not declared
+	listed  bool     // one of them lists the valid names
 	timeout time.Duration
 }
 
@@ -91,8 +92,8 @@ func (d *decoder) noteUnknown(v *jsontree.Value, fields []field, prefix string) 
 			names[i] = f.name
 		}
 		advice := suggest.DidYouMean(m.Key, names)
-		if advice == "" {
-			advice = " Valid names: " + strings.Join(names, ", ") + "."
+		if advice == "" && !d.listed {
+			advice, d.listed = " Valid names: "+strings.Join(names, ", ")+".", true
 		}
 		d.unknown = append(d.unknown, fmt.Sprintf("Unknown argument %q.%s", prefix+jsontree.Clip(m.Key, 80), advice))
 	}

@@ -133,10 +133,10 @@ func TestARuleThatMatchesNothingStopsTheStart(t *testing.T) {
 }
 
 func TestGoldenToolReference(t *testing.T) {
-	page := "# Tools\n\n<!-- Generated from the tools' declarations by `make docs`. -->\n\n" +
-		"`tools_documentation` gives an assistant the same text. [Conventions](conventions.md) covers what all tools share.\n"
+	parts := []string{"# Tools\n\n<!-- Generated from the tools' declarations by `make docs`. -->\n\n" +
+		"`tools_documentation` gives an assistant the same text. [Conventions](conventions.md) covers what all tools share.\n"}
 	for _, listing := range listingsUnder(t, config.Policy{}) {
-		page += "\n" + listing.Manual("##", true)
+		parts = append(parts, listing.Manual("##", true))
 	}
-	testkit.Golden(t, "../../docs/tools.md", page)
+	testkit.Golden(t, "../../docs/tools.md", strings.Join(parts, "\n"))
 }
