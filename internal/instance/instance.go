@@ -56,12 +56,15 @@ type Instance struct {
 func New(opts Options) *Instance {
 	cfg := opts.Config
 	i := &Instance{Config: cfg, Store: opts.Store, Templates: opts.Templates}
+	trusted := trustedTransport(cfg.ExtraCAFile)
 	if i.Templates == nil {
-		i.Templates = templates.New(templates.OptionsOf(cfg))
+		library := templates.OptionsOf(cfg)
+		library.Transport = trusted
+		i.Templates = templates.New(library)
 	}
 	operator := opts.Transport == nil
 	if operator {
-		opts.Transport = trustedTransport(cfg.ExtraCAFile)
+		opts.Transport = trusted
 	}
 	i.API, i.problem = n8n.New(n8n.Options{
 		URL: cfg.N8N.URL, APIKey: cfg.N8N.APIKey, Timeout: cfg.APITimeout, MaxRetries: cfg.APIMaxRetries,
