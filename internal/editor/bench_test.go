@@ -49,6 +49,7 @@ func chainOf(size int) string {
 	steps := make([]string, size-2)
 	for i := range steps {
 		steps[i] = fmt.Sprintf(`{"type":"insertNode","source":"Hook","node":{"name":"Step %d",%s}}`, i, kinds[i%len(kinds)])
+		steps[i] = strings.ReplaceAll(steps[i], "body.", fmt.Sprint("body.f", i)) // no two nodes share a source
 	}
 	return strings.Join(steps, ",")
 }

@@ -28,17 +28,17 @@ func (w *write) lint() error {
 	return nil
 }
 
-func (e *Editor) check(wf *workflow.Workflow) *lint.Report {
-	return lint.Workflow(wf, e.catalog(), lint.Options{})
+func (w *write) check(wf *workflow.Workflow) *lint.Report {
+	return lint.Workflow(wf, w.catalog(), lint.Options{})
 }
 
 // introduced returns the findings of a report on after that before does not have, errors first.
-func (e *Editor) introduced(before, after *workflow.Workflow, report *lint.Report) []lint.Finding {
+func (w *write) introduced(before, after *workflow.Workflow, report *lint.Report) []lint.Finding {
 	findings := slices.Clone(report.Findings)
-	if before != nil && len(findings) > 0 {
-		findings = lint.Introduced(e.check(before), report, renames(before, after))
+	if before != nil && before.ID() != "" && len(findings) > 0 { // a new workflow has no earlier findings
+		findings = lint.Introduced(w.check(before), report, renames(before, after))
 	}
-	return slices.Concat(filter(findings, blocksSaving), filter(findings, func(f lint.Finding) bool { return !blocksSaving(f) }))
+	return slices.Concat(filter(findings, lint.Finding.BlocksSaving), filter(findings, func(f lint.Finding) bool { return !f.BlocksSaving() }))
 }
 
 func renames(before, after *workflow.Workflow) map[string]string {
@@ -51,16 +51,12 @@ func renames(before, after *workflow.Workflow) map[string]string {
 	return renamed
 }
 
-func blocksSaving(f lint.Finding) bool { return f.Severity == lint.Error && !f.Unfinished }
-
-func blocksPublishing(f lint.Finding) bool { return f.Severity == lint.Error || f.Unfinished }
-
 func filter(findings []lint.Finding, keep func(lint.Finding) bool) []lint.Finding {
 	return slices.DeleteFunc(slices.Clone(findings), func(f lint.Finding) bool { return !keep(f) })
 }
 
 func saveRefusal(introduced []lint.Finding) error {
-	errs := filter(introduced, blocksSaving)
+	errs := filter(introduced, lint.Finding.BlocksSaving)
 	if len(errs) == 0 {
 		return nil
 	}
@@ -70,15 +66,15 @@ func saveRefusal(introduced []lint.Finding) error {
 
 // publishRefusal lets pass what production already runs with, unless it is an
 // error of a trigger: n8n would report success and never start it.
-func (e *Editor) publishRefusal(live, draft *workflow.Workflow, report *lint.Report) error {
+func (w *write) publishRefusal(live, draft *workflow.Workflow, report *lint.Report) error {
 	graph := draft.Graph()
 	inTrigger := func(f lint.Finding) bool {
 		node, _ := graph.Node(f.Node)
-		return f.Severity == lint.Error && e.startsItself(node)
+		return f.Severity == lint.Error && f.BlocksPublishing() && w.startsItself(node)
 	}
 	obstacles := slices.Concat(
 		filter(report.Findings, inTrigger),
-		filter(e.introduced(live, draft, report), func(f lint.Finding) bool { return blocksPublishing(f) && !inTrigger(f) }),
+		filter(w.introduced(live, draft, report), func(f lint.Finding) bool { return f.BlocksPublishing() && !inTrigger(f) }),
 	)
 	if len(obstacles) == 0 {
 		return nil

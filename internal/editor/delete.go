@@ -34,7 +34,7 @@ func (e *Editor) Delete(ctx context.Context, req Request, permanent bool) (*Remo
 		return nil, err
 	}
 	defer unlock()
-	before, err := e.client.GetWorkflow(ctx, req.ID)
+	before, err := e.read(ctx, req)
 	if err != nil {
 		return nil, err
 	}

@@ -47,6 +47,7 @@ type Editor struct {
 	listening func(context.Context, *workflow.Workflow) (int, bool)
 
 	patience  patience
+	waiting   waitingRoom
 	lastSweep atomic.Int64 // of expired snapshots, in Unix seconds
 }
 
@@ -79,10 +80,14 @@ func New(deps Deps) *Editor {
 
 // lock waits for the workflow's turn among all processes. Work under held, which ends if the lock is lost.
 func (e *Editor) lock(ctx context.Context, id string) (held context.Context, unlock func(), err error) {
-	busy := fault.New(CodeBusy, "other writes to workflow %s were still ahead after %s; nothing was written", id, e.patience.queue).
+	wait := e.patience.queue
+	if deadline, ok := ctx.Deadline(); ok { // a write that starts at the last moment would end in doubt
+		wait = min(wait, time.Until(deadline)*9/10)
+	}
+	busy := fault.New(CodeBusy, "other writes to workflow %s were still ahead after %s; nothing was written", id, wait.Round(time.Second)).
 		WithHint("Try again, and send many changes as one batch of operations.")
 	ctx, cancel := context.WithCancelCause(ctx)
-	timeout := time.AfterFunc(e.patience.queue, func() { cancel(busy) })
+	timeout := time.AfterFunc(wait, func() { cancel(busy) })
 	held, release, err := e.store.Lock(ctx, "workflow "+e.client.BaseURL()+" "+id)
 	timeout.Stop()
 	if err != nil {

@@ -19,6 +19,18 @@ type Request struct {
 	DryRun            bool   // give the verdict and the result, and write nothing
 	ContinueOnError   bool   // skip the operations that fail
 	Intent            string // kept with the snapshot
+
+	// Found, if set, gets the id once n8n has shown that the workflow exists, however the write ends.
+	Found func(id string)
+}
+
+// read returns the workflow that a request is about.
+func (e *Editor) read(ctx context.Context, req Request) (*workflow.Workflow, error) {
+	stored, err := e.client.GetWorkflow(ctx, req.ID)
+	if err == nil && req.Found != nil {
+		req.Found(stored.ID())
+	}
+	return stored, err
 }
 
 // Cause names the kind of write before which a snapshot was taken.

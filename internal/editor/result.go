@@ -39,7 +39,8 @@ type Result struct {
 	Before, After *workflow.Workflow `json:"-"` // Before is empty for a new workflow
 	Saved         bool               `json:"-"` // n8n now holds something else than before
 	Applied       []int              `json:"-"`
-	Failed        []patch.Failure    `json:"-"`
+	Failed        []patch.Note       `json:"-"`
+	Remarks       []patch.Note       `json:"-"` // the warnings that operations gave
 	Warnings      []string           `json:"-"`
 }
 
@@ -53,11 +54,16 @@ func (r *Result) warn(format string, args ...any) {
 	r.Warnings = append(r.Warnings, fmt.Sprintf(format, args...))
 }
 
+// identify fills in what says which state the workflow is in.
+func (r *Result) identify(wf *workflow.Workflow) {
+	r.ID, r.Name, r.VersionID, r.NodeCount = wf.ID(), wf.Name(), wf.VersionID(), len(wf.Nodes())
+	r.Active, r.DraftDiffers = wf.Active(), wf.DraftDiffers()
+}
+
 // describe fills in what follows from the two states.
 func (r *Result) describe(before, after *workflow.Workflow) {
 	r.Before, r.After = before, after
-	r.ID, r.Name, r.VersionID, r.NodeCount = after.ID(), after.Name(), after.VersionID(), len(after.Nodes())
-	r.Active, r.DraftDiffers = after.Active(), after.DraftDiffers()
+	r.identify(after)
 	diff := workflow.Compare(before, after)
 	r.Changes, r.LiveAtOnce = nil, nil
 	if !diff.Empty() {
@@ -80,7 +86,7 @@ func (r *Result) finish(findings []lint.Finding) *Result {
 		r.warn("%d more findings are left out; n8n_validate_workflow lists them", len(findings)-len(r.Findings))
 	}
 	if more := len(r.Warnings) - maxWarnings; more > 1 {
-		r.Truncated = true
+		r.Truncated, r.Remarks = true, nil
 		r.Warnings = append([]string{fmt.Sprintf("%d earlier warnings are left out", more)}, r.Warnings[more:]...)
 	}
 	return r
@@ -101,10 +107,10 @@ func firstFindings(findings []lint.Finding) (shown []Finding) {
 			break
 		}
 		level := "warning"
-		if finding.Unfinished {
-			level = "unfinished"
-		} else if finding.Severity == lint.Error {
+		if finding.BlocksSaving() {
 			level = "error"
+		} else if finding.BlocksPublishing() {
+			level = "unfinished"
 		}
 		shown = append(shown, Finding{finding, level})
 	}

@@ -40,15 +40,23 @@ func (e *Editor) write(ctx context.Context, w *write) (*Result, error) {
 	if w.features, err = e.client.Features(ctx); err != nil { // before the read, to keep the gap to the write short
 		return nil, err
 	}
-	if !w.DryRun {
-		held, unlock, err := e.lock(ctx, w.ID)
-		if err != nil {
-			return nil, err
-		}
-		defer unlock()
-		ctx = held
+	if w.DryRun {
+		return w.run(ctx)
 	}
-	if w.before, err = e.client.GetWorkflow(ctx, w.ID); err != nil {
+	if w.mayShareSave() {
+		return w.queueToShare(ctx)
+	}
+	held, unlock, err := e.lock(ctx, w.ID)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	return w.run(held)
+}
+
+// run is all that follows the lock.
+func (w *write) run(ctx context.Context) (_ *Result, err error) {
+	if w.before, err = w.read(ctx, w.Request); err != nil {
 		return nil, err
 	}
 	if err := w.prepare(ctx); err != nil {
@@ -60,6 +68,11 @@ func (e *Editor) write(ctx context.Context, w *write) (*Result, error) {
 	} else {
 		err = w.carryOut(ctx)
 	}
+	return w.conclude(err)
+}
+
+// conclude returns the result, or adds the state that is known to the error.
+func (w *write) conclude(err error) (*Result, error) {
 	switch {
 	case w.result.After == nil:
 		return nil, err
@@ -83,11 +96,11 @@ func (w *write) prepare(ctx context.Context) error {
 		return err
 	}
 	if len(edit.Failed) > 0 && len(edit.Applied) == 0 {
-		return fault.New(fault.InvalidArgs, "all %d operations failed; operations[0]: %s", len(edit.Failed), edit.Failed[0].Message)
+		return patch.Refusal(edit.Failed, "all %d operations failed; operations[0]: %s", len(edit.Failed), edit.Failed[0].Message)
 	}
 	w.edited, w.actions = edit.Workflow, edit.Actions
 	w.actions.Publish = w.actions.Publish || w.Publish
-	w.result = Result{Applied: edit.Applied, Failed: edit.Failed, Warnings: edit.Warnings}
+	w.result = Result{Applied: edit.Applied, Failed: edit.Failed, Remarks: edit.Remarks, Warnings: edit.Warnings}
 	if err := w.checkActions(); err != nil {
 		return err
 	}

@@ -231,3 +231,28 @@ func TestALargeEditHasASmallReply(t *testing.T) {
 		t.Errorf("%d bytes, truncated %v, %d nodes", len(text), result.Truncated, result.NodeCount)
 	}
 }
+
+func TestWhatOnlyANewerN8nMayHaveIsSaved(t *testing.T) {
+	b := newBench(t, n8ntest.Current)
+	result := b.patch(draft, `{"type":"insertNode","source":"Hook","node":{"name":"New","type":"n8n-nodes-base.quantum"}}`)
+	equal(t, result.Findings[0].Level, "warning")
+	b.refused(CodeInvalid, draft, `{"type":"insertNode","source":"Hook","node":{"name":"Slip","type":"nodes-base.noOp"}}`)
+}
+
+func TestAnEmptyWorkflowIsCreatedAndToldWhatItLacks(t *testing.T) {
+	b := newBench(t, n8ntest.Current)
+	result, err := b.Create(t.Context(), CreateRequest{}, patch.Definition{Name: "Empty", Nodes: []*jsontree.Value{}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	equal(t, string(result.Findings[0].Code), "NO_TRIGGER")
+}
+
+func TestARefusedWriteNamesItsWorkflowOnlyIfItExists(t *testing.T) {
+	b := newBench(t, n8ntest.Current)
+	var found []string
+	note := func(id string) { found = append(found, id) }
+	b.refused(CodeInvalid, Request{ID: "w", Found: note}, breakCode)
+	b.refused(fault.NotFound, Request{ID: "other", Found: note}, setV2)
+	equal(t, found, []string{"w"})
+}

@@ -29,7 +29,8 @@ type Result struct {
 	Workflow *workflow.Workflow
 	Actions  Actions
 	Applied  []int // indexes of the operations
-	Failed   []Failure
+	Failed   []Note
+	Remarks  []Note // Warnings again, by operation
 	Warnings []string
 }
 
@@ -41,8 +42,8 @@ type Actions struct {
 	Folder    *jsontree.Value // the id of the folder to move to, or null for the root
 }
 
-// Failure names an operation that could not be applied, by its index.
-type Failure struct {
+// Note is an error or a warning about the operation with that index.
+type Note struct {
 	Operation int    `json:"operation"`
 	Message   string `json:"message"`
 }
@@ -57,22 +58,31 @@ func Apply(wf *workflow.Workflow, operations []Operation, options Options) (*Res
 		switch {
 		case err == nil:
 			d.Applied = append(d.Applied, i)
+			for _, warning := range d.Warnings[warned:] {
+				d.Remarks = append(d.Remarks, Note{i, warning})
+			}
 		case options.ContinueOnError:
-			d.Failed, d.Warnings = append(d.Failed, Failure{i, err.Error()}), d.Warnings[:warned]
+			d.Failed, d.Warnings = append(d.Failed, Note{i, err.Error()}), d.Warnings[:warned]
 		default:
-			return nil, stepError(i, op.Type, err)
+			return nil, Refusal([]Note{{i, err.Error()}}, "operations[%d] (%s): %w", i, jsontree.Clip(string(op.Type), 40), err)
 		}
 	}
 	d.placeNewNodes()
 	return &d.Result, nil
 }
 
-func stepError(index int, kind Kind, err error) error {
-	return fault.New(fault.InvalidArgs, "operations[%d] (%s): %w", index, jsontree.Clip(string(kind), 40), err).
+// Refusal is the error of a batch that changed nothing, because those operations failed.
+func Refusal(failed []Note, format string, args ...any) error {
+	type details struct {
+		Errors []Note `json:"errors"`
+	}
+	return fault.New(fault.InvalidArgs, format, args...).
 		WithHint("Nothing was changed. Correct that step and send the whole batch again.").
 		With(struct {
-			Operation int `json:"operation"`
-		}{index})
+			Saved     bool    `json:"saved"`
+			Operation int     `json:"operation"`
+			Details   details `json:"details"`
+		}{Operation: failed[0].Operation, Details: details{failed[:min(len(failed), 10)]}})
 }
 
 // draft is a workflow while it is being edited.

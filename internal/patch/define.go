@@ -66,10 +66,10 @@ func (def Definition) operations() []Operation {
 }
 
 func (d *draft) replaceNodes(given []*jsontree.Value) error {
-	if len(given) == 0 {
-		return errors.New(`"nodes" is empty: a workflow needs at least one node. In an update, leave "nodes" out to keep them`)
-	}
 	stored, nodes := d.Workflow.Nodes(), make([]workflow.Node, len(given))
+	if len(given) == 0 && len(stored) > 0 {
+		return errors.New(`"nodes" is empty, which would remove every node; leave "nodes" out to keep them`)
+	}
 	for i, raw := range given {
 		nodes[i] = workflow.Node{Raw: jsontree.Coerce(raw, jsontree.Object)}
 	}

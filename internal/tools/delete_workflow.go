@@ -3,7 +3,6 @@ package tools
 import (
 	"context"
 
-	"patchbay/internal/editor"
 	"patchbay/internal/tool"
 )
 
@@ -24,12 +23,11 @@ An n8n whose API cannot archive refuses unless permanent is true.`,
 		Toolsets: []tool.Toolset{tool.Build},
 		Effect:   tool.Destroys,
 	}, func(ctx context.Context, call *tool.Call, args deleteWorkflowArgs) (any, error) {
-		req := editor.Request{ID: args.ID, ExpectedVersionID: args.ExpectedVersionID, Intent: args.Intent}
+		req := editOptions{ExpectedVersionID: args.ExpectedVersionID, Intent: args.Intent}.request(call, args.ID)
 		removal, err := call.Instance.Editor.Delete(ctx, req, args.Permanent)
 		if err != nil {
 			return nil, err
 		}
-		call.Target = removal.ID
 		return tool.OK(removal), nil
 	})
 }

@@ -17,8 +17,12 @@ type editOptions struct {
 	CreateBackup      bool   `json:"createBackup" hidden:"true" desc:"Has no effect: a snapshot is always taken"`
 }
 
-func (o editOptions) request(id string) editor.Request {
-	return editor.Request{ID: id, Publish: o.Publish, ExpectedVersionID: o.ExpectedVersionID, Force: o.Force, Intent: o.Intent}
+// request also makes the workflow the call's target once it is found, so that a refused write has one too.
+func (o editOptions) request(call *tool.Call, id string) editor.Request {
+	return editor.Request{
+		ID: id, Publish: o.Publish, ExpectedVersionID: o.ExpectedVersionID, Force: o.Force, Intent: o.Intent,
+		Found: func(id string) { call.Target = id },
+	}
 }
 
 // editReply is the envelope of a write.

@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"patchbay/internal/editor"
+	"patchbay/internal/fault"
+	"patchbay/internal/jsontree"
 	"patchbay/internal/patch"
 	"patchbay/internal/tool"
 )
@@ -64,25 +66,29 @@ type patchReply struct {
 }
 
 type patchDetails struct {
-	Applied []int           `json:"applied,omitempty"`
-	Failed  []int           `json:"failed,omitempty"`
-	Errors  []patch.Failure `json:"errors,omitempty"`
+	Applied  []int        `json:"applied,omitempty"`
+	Failed   []int        `json:"failed,omitempty"`
+	Errors   []patch.Note `json:"errors,omitempty"`
+	Warnings []patch.Note `json:"warnings,omitempty"`
 }
 
 func updatePartialWorkflow(ctx context.Context, call *tool.Call, args updatePartialWorkflowArgs) (any, error) {
-	req := args.request(args.ID)
+	req := args.request(call, args.ID)
 	req.DryRun, req.ContinueOnError, req.SaveErrors = args.ValidateOnly, args.ContinueOnError, call.Instance.Config.SkipValidation
 	result, err := call.Instance.Editor.Patch(ctx, req, args.Operations)
 	if err := noteEdit(call, result, err); err != nil {
+		if args.ValidateOnly && (fault.Is(err, editor.CodeInvalid) || fault.Is(err, fault.InvalidArgs)) {
+			call.Add("data", jsontree.MustParse(`{"valid":false}`))
+		}
 		return nil, err
 	}
 	data := patchData{Result: result, OperationsApplied: new(len(result.Applied))}
 	if args.ValidateOnly {
 		data = patchData{Result: result, Valid: true, OperationsToApply: data.OperationsApplied}
 	}
-	reply := patchReply{editReply: editReply{tool.OK(data), result.Saved}}
+	reply := patchReply{editReply: editReply{tool.OK(data), result.Saved}, Details: patchDetails{Warnings: result.Remarks}}
 	if args.ContinueOnError {
-		reply.Details = patchDetails{Applied: result.Applied, Errors: result.Failed}
+		reply.Details.Applied, reply.Details.Errors = result.Applied, result.Failed
 		for _, failure := range result.Failed {
 			reply.Details.Failed = append(reply.Details.Failed, failure.Operation)
 		}

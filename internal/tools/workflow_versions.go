@@ -28,19 +28,19 @@ type workflowVersionsArgs struct {
 	Force             bool   `json:"force" hidden:"true" desc:"The same as validateBefore: false"`
 	DeleteAll         bool   `json:"deleteAll"`
 	MaxVersions       int    `json:"maxVersions" default:"10" min:"0"`
-	ExposeToMcp       bool   `json:"exposeToMcp" desc:"Ask the user first"`
+	ExposeToMcp       bool   `json:"exposeToMcp"`
 	routedTimeout
 }
 
-func (a workflowVersionsArgs) request() editor.Request {
-	return editor.Request{ID: a.WorkflowID, Publish: a.Publish, ExpectedVersionID: a.ExpectedVersionID, Force: a.Force || !a.ValidateBefore}
+func (a workflowVersionsArgs) request(call *tool.Call) editor.Request {
+	return editOptions{Publish: a.Publish, ExpectedVersionID: a.ExpectedVersionID, Force: a.Force || !a.ValidateBefore}.request(call, a.WorkflowID)
 }
 
 // workflowVersionsTool declares n8n_workflow_versions.
 func workflowVersionsTool() *tool.Tool {
 	return tool.Define(tool.Spec{
 		Name:        "n8n_workflow_versions",
-		Description: "History and undo. local: snapshots from before each write; native: n8n's own. rollback restores the draft or undeletes.",
+		Description: "History and undo. local: snapshots from before each write; native: n8n's own. rollback restores the draft or undeletes. Ask the user before exposeToMcp.",
 		Doc: `A local version is the workflow just before one of Patchbay's writes, so a rollback without versionId undoes the last one. versionId is the id from mode list; live marks what production runs.
 A rollback restores name, description, nodes, connections, groups, pinned data, tags and settings, but never "Available in MCP". It saves a draft unless publish is true; settings are live at once.
 It unarchives an archived workflow, creates a deleted one again under a new id, and takes a snapshot itself. One that would bring new errors needs validateBefore: false.
@@ -66,6 +66,7 @@ func workflowVersions(ctx context.Context, call *tool.Call, args workflowVersion
 	backend, serve := localBackend, localVersions
 	if args.Source == "native" {
 		backend, serve = bridge.Backend, nativeVersions
+		call.Add("action", jsontree.NewString("workflow_versions"))
 	}
 	call.Add("mode", jsontree.NewString(args.Mode))
 	call.Add("source", jsontree.NewString(args.Source))

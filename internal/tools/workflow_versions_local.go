@@ -30,7 +30,7 @@ func localVersions(ctx context.Context, call *tool.Call, args workflowVersionsAr
 	case "diff":
 		return diffVersions(ctx, call, history, id, args.ToVersionID)
 	case "rollback":
-		return rollBack(ctx, call, history, id, args.request())
+		return rollBack(ctx, call, history, id, args.request(call))
 	case "delete":
 		return deleteVersions(ctx, history, id, args.DeleteAll)
 	case "prune":

@@ -86,7 +86,7 @@ func rollBackNatively(ctx context.Context, call *tool.Call, args workflowVersion
 	if err := call.Instance.Bridge.Require(ctx, officialTool); err != nil {
 		return nil, err
 	}
-	result, err := call.Instance.Editor.RestoreNative(ctx, args.request(), args.VersionID, func(ctx context.Context) error {
+	result, err := call.Instance.Editor.RestoreNative(ctx, args.request(call), args.VersionID, func(ctx context.Context) error {
 		_, err := callOfficial(ctx, call, officialTool, nativeVersionArgs{WorkflowID: args.WorkflowID, VersionID: args.VersionID}, args.TimeoutMs)
 		return err
 	})
