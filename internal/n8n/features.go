@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/singleflight"
+
 	"patchbay/internal/fault"
 )
 
@@ -35,6 +37,7 @@ type featureCache struct {
 	mu       sync.Mutex
 	features Features
 	probedAt time.Time
+	probes   singleflight.Group
 }
 
 // Features probes the instance, and keeps the result for a while. It reads n8n's OpenAPI file, or
@@ -46,6 +49,19 @@ func (c *Client) Features(ctx context.Context) (Features, error) {
 	}
 	if err := c.requireConfigured(); err != nil {
 		return Features{}, err
+	}
+	// Callers share one probe, which outlives the first of them. Its requests have their own deadlines.
+	select {
+	case result := <-c.features.probes.DoChan("", func() (any, error) { return c.probeFeatures(context.WithoutCancel(ctx)) }):
+		return result.Val.(Features), result.Err
+	case <-ctx.Done():
+		return Features{}, c.NoAnswer(ctx.Err())
+	}
+}
+
+func (c *Client) probeFeatures(ctx context.Context) (Features, error) {
+	if features, ok := c.features.get(); ok {
+		return features, nil
 	}
 	shape, err := c.shapeFromSpec(ctx)
 	if err == nil && shape == nil {

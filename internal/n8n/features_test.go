@@ -1,9 +1,12 @@
 package n8n_test
 
 import (
+	"io"
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"patchbay/internal/fault"
@@ -106,5 +109,26 @@ func TestARefusalToRepublishHasItsOwnCode(t *testing.T) {
 		fake.Handle("PUT /", func(w http.ResponseWriter, _ *http.Request) { n8ntest.Fail(w, 403, message) })
 		_, err := fake.Client(t).UpdateWorkflow(t.Context(), "w", jsontree.MustParse(editedBody), true)
 		wantFault(t, err, code)
+	}
+}
+
+func TestParallelCallersShareOneProbe(t *testing.T) {
+	var probes atomic.Int32
+	fake := n8ntest.New(t, n8ntest.Current)
+	fake.Handle("GET /api/v1/openapi.yml", func(w http.ResponseWriter, _ *http.Request) {
+		probes.Add(1)
+		_, _ = io.WriteString(w, "paths:\n  /workflows/{id}/archive:\n")
+	})
+	client := fake.Client(t)
+	var callers sync.WaitGroup
+	for range 50 {
+		callers.Go(func() {
+			if features, err := client.Features(t.Context()); err != nil || !features.Archive {
+				t.Errorf("%+v, %v", features, err)
+			}
+		})
+	}
+	if callers.Wait(); probes.Load() != 1 {
+		t.Errorf("%d probes", probes.Load())
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"time"
 	"unicode"
 
@@ -34,7 +35,10 @@ type Request struct {
 // Do sends req and decodes the JSON reply into out, unless out is nil or the reply is empty.
 func (c *Client) Do(ctx context.Context, req Request, out any) error {
 	return c.send(ctx, req, rereadable, func(reply *http.Response) error {
-		data, err := io.ReadAll(io.LimitReader(reply.Body, maxReplyBytes+1))
+		buffer := replyBuffers.Get().(*bytes.Buffer)
+		defer release(buffer)
+		_, err := buffer.ReadFrom(io.LimitReader(reply.Body, maxReplyBytes+1))
+		data := buffer.Bytes()
 		switch {
 		case err != nil:
 			return err
@@ -43,11 +47,30 @@ func (c *Client) Do(ctx context.Context, req Request, out any) error {
 		case out == nil || (len(data) == 0 && req.method() != http.MethodGet):
 			return nil
 		}
-		if err := jsontree.Unmarshal(data, out); err != nil {
+		if err := decode(data, out); err != nil {
 			return unexpectedReply(req, err)
 		}
 		return nil
 	})
+}
+
+// replyBuffers can be reused because decoding copies what it keeps.
+var replyBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+func release(buffer *bytes.Buffer) {
+	const largestKept = 1 << 20
+	if buffer.Reset(); buffer.Cap() <= largestKept {
+		replyBuffers.Put(buffer)
+	}
+}
+
+// decode parses a tree directly, where Unmarshal would scan the text twice.
+func decode(data []byte, out any) (err error) {
+	if tree, isTree := out.(**jsontree.Value); isTree {
+		*tree, err = jsontree.Parse(data)
+		return err
+	}
+	return jsontree.Unmarshal(data, out)
 }
 
 // Stream sends req and hands the body of a successful reply to read, at most once.
