@@ -132,7 +132,7 @@ func (s source) isCode() bool { return s.Language != expr.Template }
 
 func checkSource(p *pass, at place, language expr.Language) {
 	s := source{expr.Source{Value: at.value, Language: language}, at}
-	script := s.Parse()
+	script := p.options.Scripts.Parse(s.Source)
 	if !s.isCode() {
 		p.summary.ExpressionsValidated++
 	}

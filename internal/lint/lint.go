@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"patchbay/internal/catalog"
+	"patchbay/internal/expr"
 	"patchbay/internal/jsontree"
 	"patchbay/internal/workflow"
 )
@@ -36,6 +37,7 @@ type Options struct {
 	Skip     []Family
 	Ignore   []Code
 	Instance *Instance // nil offline
+	Scripts  expr.Memo // if set, shared by the checks of several states of a workflow
 }
 
 // checks run in this order, once checkShape has set the pass up.

@@ -198,6 +198,16 @@ func TestAWebhooksBodyIsCheckedAgainstTheLastRun(t *testing.T) {
 	}
 }
 
+func TestAFieldThatMayStillBeAddedBlocksOnlyPublishing(t *testing.T) {
+	const set = `{"name":"Set","type":"set","parameters":{"assignments":{"assignments":[{"name":"a"}]}}},`
+	for source, blocksSaving := range map[string]bool{start + set: false, hook: true} {
+		found := Workflow(build(t, source+fetch("={{ $json.b }}")), catalog.Embedded(), Options{}).Errors()
+		if len(found) != 1 || found[0].BlocksSaving() != blocksSaving || !found[0].BlocksPublishing() {
+			t.Errorf("%s: got %+v", source, found)
+		}
+	}
+}
+
 func TestAPinnedFieldIsAWarning(t *testing.T) {
 	wf := build(t, hook+fetch("={{ $json.email }}"))
 	wf.Root.Set("pinData", jsontree.MustParse(`{"Hook":[{"json":{"email":"a"}}]}`))

@@ -19,7 +19,8 @@ var (
 	unknownField = &Rule{Code: "UNKNOWN_FIELD", Family: Expressions,
 		Doc: "A field is read that the items cannot have, as `$json.email` after a Webhook, where it is `$json.body.email`. The value is empty. " +
 			"Fields are known after Set, Webhook, Form Trigger and a sub-workflow's declared inputs, and through nodes that pass items on. " +
-			"It is a warning in Code, in a test or branch, in a node that never runs, and where pinned data has the field."}
+			"It is a warning in Code, in a test or branch, in a node that never runs, and where pinned data has the field. " +
+			"Except after a Webhook it counts as unfinished, since the field may still be added."}
 	unseenField = &Rule{Code: "FIELD_NOT_IN_LAST_RUN", Family: OnInstance, Severity: Warning,
 		Doc: "A field is read that no item had in the last successful run."}
 
@@ -153,7 +154,9 @@ func checkField(p *pass, s source, ref expr.Ref) {
 	}
 	f := p.add(rule, s.at, "The items from %q %s no field %q%s, only: %s.", holder.From, verb, name, under, list(names)).
 		about(strings.Join(ref.Path[:depth+1], ".")).warning(mayDoNoHarm(p, s, ref) || isPinned(p, holder.From, ref.Path[:depth+1]))
-	if _, isRequest := holder.Field("webhookUrl"); isRequest && !strings.EqualFold(name, suggest.Nearest(name, names)) {
+	_, isRequest := holder.Field("webhookUrl")
+	f.Unfinished = f.Severity == Error && !isRequest // the next edit may add the field, but not to a request
+	if isRequest && !strings.EqualFold(name, suggest.Nearest(name, names)) {
 		f.suggest("body." + name)
 	} else {
 		f.suggest(suggest.Nearest(name, names))
@@ -173,8 +176,9 @@ func checkPromptSource(p *pass, n *node) {
 	}
 	for _, ref := range expr.ParseTemplate(prompt.Default.Str()).Refs {
 		if holder, _ := shapeRead(p, n, ref).Lacks(ref.Path); holder != nil && !holder.Observed {
-			p.add(unknownField, n.at("parameters", "promptType"), `The prompt is taken from %q, which the items from %q lack: set "promptType" to "define" and give "text".`,
-				ref.Path[0], holder.From).warning(isPinned(p, holder.From, ref.Path)).Unfinished = true
+			f := p.add(unknownField, n.at("parameters", "promptType"), `The prompt is taken from %q, which the items from %q lack: set "promptType" to "define" and give "text".`,
+				ref.Path[0], holder.From).warning(isPinned(p, holder.From, ref.Path))
+			f.Unfinished = f.Severity == Error
 		}
 	}
 }
