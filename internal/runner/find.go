@@ -5,14 +5,13 @@ import (
 	"context"
 	"io"
 	"slices"
-	"strconv"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/singleflight"
 
 	"patchbay/internal/execution"
 	"patchbay/internal/fault"
-	"patchbay/internal/jsontree"
 	"patchbay/internal/n8n"
 )
 
@@ -24,14 +23,6 @@ const (
 	mostRows, mostCandidates = 10_000, 500
 	largestBatch             = 16
 )
-
-// marks is what tells an execution from others.
-type marks struct {
-	traceparent string
-	session     string
-	pin         int
-	fromData    bool // its data has been read, not only its head
-}
 
 // Locate returns the id of a run's execution, or "" if n8n shows none. It reads no more of it than the mark.
 func (r *Runner) Locate(ctx context.Context, handle Handle) (string, error) {
@@ -81,9 +72,9 @@ func (r *Runner) find(ctx context.Context, handle Handle, attempt int) (*executi
 // candidates lists the executions that may be the run, the likeliest first.
 func (r *Runner) candidates(ctx context.Context, handle Handle, attempt int) ([]execution.Execution, error) {
 	var rows []execution.Execution
-	filter, earlier := n8n.ExecutionFilter{WorkflowID: handle.WorkflowID}, 3*(min(attempt, 15)+1)
+	earlier := 3 * (min(attempt, 15) + 1)
 	for row, err := range n8n.Rows(func(cursor string) (n8n.Page[execution.Execution], error) {
-		return r.Client.ListExecutions(ctx, filter, n8n.PageRequest{Limit: 100, Cursor: cursor})
+		return r.listPage(ctx, handle.WorkflowID, cursor)
 	}) {
 		if err != nil {
 			return nil, err
@@ -103,6 +94,46 @@ func (r *Runner) candidates(ctx context.Context, handle Handle, attempt int) ([]
 	}
 	slices.SortStableFunc(rows, func(a, b execution.Execution) int { return cmp.Compare(distance(a), distance(b)) })
 	return rows[:min(len(rows), mostCandidates)], nil
+}
+
+// stateOf reads an execution that has been found. Many runs at once look in the list that they share.
+func (r *Runner) stateOf(ctx context.Context, handle Handle) (execution.Execution, error) {
+	if r.crowded() && handle.WorkflowID != "" {
+		page, _ := r.listPage(ctx, handle.WorkflowID, "") // the request below names any fault
+		if i := slices.IndexFunc(page.Data, func(row execution.Execution) bool { return row.ID == handle.ExecutionID }); i >= 0 {
+			return page.Data[i], nil
+		}
+	}
+	return r.Client.GetExecution(ctx, handle.ExecutionID)
+}
+
+// listPage returns a page of a workflow's executions that was asked for no earlier than now.
+// Parallel runs share it, and must not change it.
+func (r *Runner) listPage(ctx context.Context, workflowID, cursor string) (n8n.Page[execution.Execution], error) {
+	type listing struct {
+		asked time.Time
+		page  n8n.Page[execution.Execution]
+	}
+	for wanted := time.Now(); ; {
+		got, err := shared(ctx, &r.reading, "list "+workflowID+" "+cursor, func(ctx context.Context) (listing, error) {
+			asked := time.Now()
+			page, err := r.Client.ListExecutions(ctx, n8n.ExecutionFilter{WorkflowID: workflowID}, n8n.PageRequest{Limit: 100, Cursor: cursor})
+			return listing{asked, page}, err
+		})
+		if err != nil || !got.asked.Before(wanted) {
+			return got.page, err
+		}
+	}
+}
+
+// shared makes one read for all who want it at a time. So it does not end with its first caller.
+func shared[T any](ctx context.Context, group *singleflight.Group, key string, read func(context.Context) (T, error)) (T, error) {
+	got, err, _ := group.Do(key, func() (any, error) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestGrace)
+		defer cancel()
+		return read(ctx)
+	})
+	return got.(T), err
 }
 
 // firstMarked reads the rows in growing batches: a run on its own is the first
@@ -130,64 +161,6 @@ func (r *Runner) firstMarked(ctx context.Context, rows []execution.Execution, ha
 		}
 	}
 	return nil, nil
-}
-
-func (h Handle) matches(found marks) bool {
-	return found.traceparent == h.Traceparent || (h.Session != "" && found.session == h.Session) || (h.Pinned && found.pin != 0 && found.pin == h.pinMark())
-}
-
-// cacheKey has the start in it, since an instance that was restored gives ids out again.
-func cacheKey(row execution.Execution) string { return row.ID + " " + row.StartedAt.String() }
-
-func (r *Runner) marksOf(ctx context.Context, row execution.Execution, fromData bool) (marks, error) {
-	key := cacheKey(row)
-	if known, ok := r.marks.Get(key); ok && (known.fromData || !fromData) {
-		return known, nil
-	}
-	found, err, _ := r.reading.Do(key+strconv.FormatBool(fromData), func() (any, error) {
-		// Other runs wait for this read, so it must not end with this one's caller.
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestGrace)
-		defer cancel()
-		found, err := r.readMarks(ctx, row.ID, fromData)
-		if err == nil {
-			r.marks.Add(key, found)
-		}
-		return found, err
-	})
-	return found.(marks), err
-}
-
-func (r *Runner) readMarks(ctx context.Context, id string, fromData bool) (marks, error) {
-	if !fromData {
-		head, err := r.Client.GetExecution(ctx, id)
-		if head.TracingContext.Traceparent != "" {
-			r.storesTraces.Store(true)
-		}
-		return marks{traceparent: head.TracingContext.Traceparent}, err
-	}
-	record, err := r.read(ctx, id, execution.Options{Unredacted: true})
-	if err != nil {
-		return marks{}, err
-	}
-	return marksIn(record), nil
-}
-
-func marksIn(record *execution.Record) marks {
-	item := triggerItem(record)
-	return marks{
-		traceparent: cmp.Or(record.TracingContext.Traceparent, item.Get("json", "headers", "traceparent").Str()),
-		session:     item.Get("json", "sessionId").Str(), pin: item.Get("index").Int(), fromData: true,
-	}
-}
-
-func triggerItem(record *execution.Record) *jsontree.Value {
-	if len(record.Nodes) == 0 {
-		return record.Seed
-	}
-	if items := record.Nodes[0].Runs[0].FirstFilled().Items; len(items) > 0 {
-		return items[0].Value
-	}
-	return nil
 }
 
 // findRetry returns the only retry of an execution that is newer than the handle.

@@ -133,7 +133,7 @@ func (run *Run) observe(ctx context.Context, attempt int) (*execution.Execution,
 		}
 		return row, err
 	}
-	state, err := run.runner.Client.GetExecution(ctx, handle.ExecutionID)
+	state, err := run.runner.stateOf(ctx, handle)
 	if err != nil {
 		return nil, err
 	}

@@ -43,6 +43,7 @@ type Runner struct {
 	// Parallel runs look at the same executions, so each one's mark is read once.
 	marks   *lru.Cache[string, marks]
 	reading singleflight.Group
+	waits   atomic.Int64 // that are under way
 	// storesTraces is set once n8n has shown that it keeps a run's traceparent.
 	storesTraces atomic.Bool
 	causes       *lru.Cache[string, cause]
@@ -68,4 +69,10 @@ func (r *Runner) Run(ctx context.Context, request Request, options WaitOptions) 
 	run.Start(ctx)
 	defer run.Close()
 	return run.Wait(ctx, options)
+}
+
+// crowded reports whether so many runs are awaited that their polls would slow n8n down.
+func (r *Runner) crowded() bool {
+	const crowd = 4
+	return r.waits.Load() > crowd
 }

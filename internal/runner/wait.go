@@ -22,6 +22,8 @@ const (
 	answerGrace = 2 * time.Second
 	// requestGrace is for a request to the API that is under way when the time is up.
 	requestGrace = 10 * time.Second
+	// glances is how many of the first looks may be at the newest execution alone.
+	glances = 3
 
 	firstPoll, slowestPoll, busiestPoll = 20 * time.Millisecond, time.Second, 2 * time.Second
 )
@@ -58,6 +60,8 @@ type waiter struct {
 // error means that it has not started, or that nothing can be said of it.
 func (run *Run) Wait(ctx context.Context, options WaitOptions) (*Outcome, error) {
 	w := &waiter{Run: run, WaitOptions: options, began: time.Now()}
+	run.runner.waits.Add(1)
+	defer run.runner.waits.Add(-1)
 	if options.OnlyFind {
 		w.Timeout = 0
 	}
@@ -96,8 +100,14 @@ func (w *waiter) step(ctx context.Context, got *answer, attempt int) (*Outcome, 
 	case w.TrustAnswer && w.isFinal(got):
 		return w.fromAnswer(Success, got), nil
 	}
-	if record := w.glance(ctx, got, attempt); record != nil {
-		return w.explain(ctx, record, w.Result), nil
+	if w.mayGlance(got, attempt) {
+		switch record := w.runner.newest(ctx, w.Handle()); {
+		case record != nil && record.Over():
+			w.saw(record.Execution)
+			return w.explain(ctx, record, w.Result), nil
+		case record == nil && w.trigger.ResponseMode != LastNode: // it has answered, and is about to end
+			return nil, nil
+		}
 	}
 	state, err := w.observe(ctx, attempt)
 	if w.lookUpErr = err; state != nil {
@@ -129,25 +139,12 @@ func (w *waiter) step(ctx context.Context, got *answer, attempt int) (*Outcome, 
 	return w.withoutExecution(got, err)
 }
 
-// glance returns the execution of a quick run that is over, if one request can find it.
-// A listed execution shows no mark but that in a webhook's or a new chat's item.
-func (w *waiter) glance(ctx context.Context, got *answer, attempt int) *execution.Record {
+// mayGlance reports whether the run is likely to be its workflow's newest, and can be known as
+// that: a listed execution shows no mark but the one in a webhook's or a new chat's item.
+func (w *waiter) mayGlance(got *answer, attempt int) bool {
 	handle := w.Handle()
-	if attempt > 0 || w.OnlyFind || got == nil || got.response == nil || handle.ExecutionID != "" ||
-		(w.trigger.Kind != Webhook && handle.Session == "") {
-		return nil
-	}
-	if w.trigger.ResponseMode == OnReceived {
-		pause(ctx, firstPoll, nil)
-	}
-	record := w.runner.newest(ctx, handle)
-	if record == nil {
-		return nil
-	}
-	if w.saw(record.Execution); !record.Over() {
-		return nil
-	}
-	return record
+	return attempt < glances && !w.OnlyFind && !w.runner.crowded() && got != nil && got.response != nil &&
+		handle.ExecutionID == "" && (w.trigger.Kind == Webhook || handle.Session != "")
 }
 
 // mayNotHaveBegun covers a run whose handle another process stored just before starting it.

@@ -33,7 +33,7 @@ type testWorkflowArgs struct {
 	WebhookPath     string          `json:"webhookPath"`
 	PinData         *jsontree.Value `json:"pinData" desc:"{Node:[{json:{}}]}"`
 	ExecutionMode   string          `json:"executionMode" enum:"manual|production" default:"manual"`
-	ExposeToMcp     bool            `json:"exposeToMcp" desc:"Ask the user first"`
+	ExposeToMcp     bool            `json:"exposeToMcp"`
 	WaitForResponse bool            `json:"waitForResponse" default:"true"`
 	Timeout         int             `json:"timeout" min:"0" max:"3600000" timeout:"true" desc:"ms, default 30000"`
 	TimeoutMs       int             `json:"timeoutMs" min:"0" max:"3600000" timeout:"true"`
@@ -44,7 +44,8 @@ func testWorkflowTool() *tool.Tool {
 	return tool.Define(tool.Spec{
 		Name: "n8n_test_workflow",
 		Description: "Run a workflow for real. status: success (output), error (diagnosis) or pending (wait with n8n_executions; don't rerun). " +
-			"auto calls the published webhook, form or chat. direct and pinned run the draft; prepare lists what to pin.",
+			"auto calls the published webhook, form or chat. direct and pinned run the draft; prepare lists what to pin. " +
+			"Ask the user before exposeToMcp.",
 		Doc:      testWorkflowDoc,
 		Toolsets: []tool.Toolset{tool.Build, tool.Operate},
 		Selector: "method",
@@ -80,6 +81,9 @@ The HTTP method and URL come from the trigger. A path parameter is taken from we
 
 func testWorkflow(ctx context.Context, call *tool.Call, args testWorkflowArgs) (any, error) {
 	reply := newTestReply(args.Method)
+	if reply.OfficialTool != "" {
+		call.Add("action", jsontree.NewString("test_workflow"))
+	}
 	request, err := chooseRun(ctx, call, args, reply)
 	if err != nil {
 		return nil, failedStart(err, reply)
@@ -217,11 +221,12 @@ func failedStart(err error, reply *runReply) error {
 	failure := fault.From(err)
 	extra, _ := jsontree.From(failure.Extra) // the frame does the same with it
 	known, _ := jsontree.From(struct {
-		Status     runner.Status `json:"status"`
-		HTTPStatus int           `json:"httpStatus,omitzero"`
-		Method     string        `json:"method"`
-		Backend    string        `json:"backend"`
-	}{runner.Failed, failure.Status, reply.Method, reply.Backend})
+		Status       runner.Status `json:"status"`
+		HTTPStatus   int           `json:"httpStatus,omitzero"`
+		Method       string        `json:"method"`
+		Backend      string        `json:"backend"`
+		OfficialTool string        `json:"officialTool,omitempty"`
+	}{runner.Failed, failure.Status, reply.Method, reply.Backend, reply.OfficialTool})
 	return failure.With(jsontree.NewObject(append(known.Members(), extra.Members()...)...))
 }
 
