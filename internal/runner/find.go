@@ -22,6 +22,7 @@ const (
 	// A search reads at most this many rows of the list, and this many executions.
 	mostRows, mostCandidates = 10_000, 500
 	largestBatch             = 16
+	gathering                = 100 * time.Millisecond
 )
 
 // Locate returns the id of a run's execution, or "" if n8n shows none. It reads no more of it than the mark.
@@ -116,6 +117,9 @@ func (r *Runner) listPage(ctx context.Context, workflowID, cursor string) (n8n.P
 	}
 	for wanted := time.Now(); ; {
 		got, err := shared(ctx, &r.reading, "list "+workflowID+" "+cursor, func(ctx context.Context) (listing, error) {
+			if r.crowded() { // let more of them join
+				pause(ctx, gathering, nil)
+			}
 			asked := time.Now()
 			page, err := r.Client.ListExecutions(ctx, n8n.ExecutionFilter{WorkflowID: workflowID}, n8n.PageRequest{Limit: 100, Cursor: cursor})
 			return listing{asked, page}, err

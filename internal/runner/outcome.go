@@ -206,3 +206,25 @@ func (w *waiter) pending(ctx context.Context) *Outcome {
 	}
 	return outcome
 }
+
+// isFinal reports whether the answer alone proves that the run has ended well.
+func (run *Run) isFinal(got *answer) bool {
+	if got == nil || got.response == nil || got.doubt != nil || got.response.streamFailed || got.response.Body == nil {
+		return false
+	}
+	return run.answersAtEnd()
+}
+
+func (run *Run) answersAtEnd() bool {
+	trigger := run.trigger
+	if trigger.Node.Parameters().Get("options", "onlyRunIf").Str() != "" { // it answers 200 and runs nothing
+		return false
+	}
+	switch trigger.ResponseMode {
+	case LastNode, Streaming:
+		return !trigger.mayHold
+	case ResponseNode:
+		return trigger.respondsLast
+	}
+	return false
+}

@@ -65,11 +65,11 @@ func (run *Run) Wait(ctx context.Context, options WaitOptions) (*Outcome, error)
 	if options.OnlyFind {
 		w.Timeout = 0
 	}
-	if run.launch != nil {
-		pause(ctx, min(w.Timeout, headStart), run.answered)
-	}
 	ctx, cancel := context.WithTimeout(ctx, max(w.Timeout, startGrace)+requestGrace)
 	defer cancel()
+	if run.launch != nil {
+		w.awaitAnswer(ctx)
+	}
 	for attempt, delay := 0, firstPoll; ; attempt, delay = attempt+1, min(delay*3/2, slowestPoll) {
 		got, asked := run.answerSoFar(), time.Now()
 		if outcome, err := w.step(ctx, got, attempt); outcome != nil || err != nil {
@@ -89,6 +89,17 @@ func (run *Run) Wait(ctx context.Context, options WaitOptions) (*Outcome, error)
 			rest = min(rest, left)
 		}
 		pause(ctx, max(rest, firstPoll), wake)
+	}
+}
+
+// awaitAnswer gives the trigger time to answer before anything is asked of the API. In a crowd it
+// gets half of the timeout, if its answer comes at the latest when the run ends or waits.
+func (w *waiter) awaitAnswer(ctx context.Context) {
+	pause(ctx, min(w.Timeout, headStart), w.answered)
+	answersSurely := w.byURL && (w.trigger.ResponseMode == OnReceived || w.trigger.ResponseMode == LastNode)
+	for answersSurely && w.runner.crowded() && w.answerSoFar() == nil && ctx.Err() == nil && time.Since(w.began) < w.Timeout/2 {
+		w.report()
+		pause(ctx, headStart, w.answered)
 	}
 }
 
@@ -178,30 +189,8 @@ func (w *waiter) report() {
 	}
 	w.reported = elapsed
 	if w.state == nil {
-		w.Progress(elapsed, "starting")
+		w.Progress(elapsed, "under way")
 	} else {
 		w.Progress(elapsed, w.state.Status)
 	}
-}
-
-// isFinal reports whether the answer alone proves that the run has ended well.
-func (run *Run) isFinal(got *answer) bool {
-	if got == nil || got.response == nil || got.doubt != nil || got.response.streamFailed || got.response.Body == nil {
-		return false
-	}
-	return run.answersAtEnd()
-}
-
-func (run *Run) answersAtEnd() bool {
-	trigger := run.trigger
-	if trigger.Node.Parameters().Get("options", "onlyRunIf").Str() != "" { // it answers 200 and runs nothing
-		return false
-	}
-	switch trigger.ResponseMode {
-	case LastNode, Streaming:
-		return !trigger.mayHold
-	case ResponseNode:
-		return trigger.respondsLast
-	}
-	return false
 }
