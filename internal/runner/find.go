@@ -132,12 +132,18 @@ func (r *Runner) listPage(ctx context.Context, workflowID, cursor string) (n8n.P
 
 // shared makes one read for all who want it at a time. So it does not end with its first caller.
 func shared[T any](ctx context.Context, group *singleflight.Group, key string, read func(context.Context) (T, error)) (T, error) {
-	got, err, _ := group.Do(key, func() (any, error) {
+	done := group.DoChan(key, func() (any, error) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestGrace)
 		defer cancel()
 		return read(ctx)
 	})
-	return got.(T), err
+	select {
+	case got := <-done:
+		return got.Val.(T), got.Err
+	case <-ctx.Done():
+		var none T
+		return none, fault.From(ctx.Err())
+	}
 }
 
 // firstMarked reads the rows in growing batches: a run on its own is the first

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -40,8 +41,8 @@ func (f *fixture) run(wf *workflow.Workflow, options WaitOptions) (*Outcome, err
 	return f.runner.Run(f.t.Context(), Request{Workflow: wf, Trigger: Triggers(wf)[0]}, options)
 }
 
-func (f *fixture) addTraced(traceparent string) {
-	f.AddExecution(fmt.Sprintf(`{"workflowId":"w","startedAt":%q,"tracingContext":{"traceparent":%q}}`, time.Now().Format(time.RFC3339), traceparent))
+func (f *fixture) addTraced(traceparent string) (id string) {
+	return f.AddExecution(fmt.Sprintf(`{"workflowId":"w","startedAt":%q,"tracingContext":{"traceparent":%q}}`, time.Now().Format(time.RFC3339), traceparent))
 }
 
 // storedRequest is an execution with a start, and a traceparent in its webhook's item alone.
@@ -171,5 +172,29 @@ func TestQuickRunTakesOneRequestToTheAPI(t *testing.T) {
 	outcome, err := run.Wait(t.Context(), WaitOptions{})
 	if requests := f.Requests(); err != nil || outcome.Record == nil || len(requests) != 2 {
 		t.Errorf("%q: %+v, %v", requests, outcome, err)
+	}
+}
+
+func TestParallelRunsShareTheirPolls(t *testing.T) {
+	const runs = 20
+	var arrived sync.WaitGroup
+	arrived.Add(runs)
+	f := newFixture(t, n8ntest.Current, func(f *fixture, w http.ResponseWriter, r *http.Request) {
+		id := f.addTraced(r.Header.Get("Traceparent"))
+		arrived.Done()
+		arrived.Wait()
+		fmt.Fprint(w, id)
+	})
+	var done sync.WaitGroup
+	for range runs {
+		done.Go(func() {
+			if outcome, err := f.run(lastNodeHook(), WaitOptions{}); err != nil || outcome.ExecutionID != outcome.Response.Body.Str() {
+				t.Errorf("%+v, %v", outcome, err)
+			}
+		})
+	}
+	done.Wait()
+	if lists := strings.Count(strings.Join(f.Requests(), " "), "status=running"); lists == 0 || lists >= runs {
+		t.Errorf("%d lists for %d runs", lists, runs)
 	}
 }
