@@ -116,7 +116,7 @@ func TestProcessReadsAnEnvFileOnlyWhenTold(t *testing.T) {
 
 func TestProcessCommandLine(t *testing.T) {
 	for line, want := range map[string]lab.Output{
-		"--version":       {Stdout: "patchbay 0."},
+		"--version":       {Stdout: "patchbay version 0."},
 		"--help":          {Stdout: "doctor"},
 		"completion bash": {Stdout: "__start_patchbay"},
 		"__complete call": {Stdout: "call"},

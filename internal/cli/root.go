@@ -68,6 +68,7 @@ and lets any agent call a workflow as a tool.
 
 With no command it serves MCP on stdio, or over HTTP when MCP_MODE=http.
 N8N_API_URL and N8N_API_KEY name the instance; without them the offline tools still work.`,
+		// No custom templates here: text/template would stop the linker from dropping unused methods.
 		Version:       buildinfo.Version,
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -80,7 +81,6 @@ N8N_API_URL and N8N_API_KEY name the instance; without them the offline tools st
 			return config.LoadEnvFile(a.envFile)
 		},
 	}
-	root.SetVersionTemplate("{{.Name}} {{.Version}}\n")
 	root.PersistentFlags().StringVar(&a.envFile, "env-file", "", "read variables from this .env `file`; none is read otherwise")
 	root.AddCommand(
 		a.serveCommand(), a.callCommand(), a.readCommand(), a.doctorCommand(),

@@ -34,7 +34,10 @@ func (c *Caller) Permit(r *Resource) error {
 	if err := c.Policy.CheckName(r.Guard); err != nil {
 		return err
 	}
-	return c.Instance.Ready()
+	if err := c.Instance.Ready(); err != nil { // the server's settings are at fault, not the request
+		return fault.From(err).WithStatus(http.StatusInternalServerError)
+	}
+	return nil
 }
 
 // Read returns the first of the resources that matches uri. The error always has an HTTP status.
@@ -128,7 +131,7 @@ func withStatus(err error) *fault.Error {
 	f := fault.From(err)
 	switch {
 	case f.Status == http.StatusBadRequest, f.Status == http.StatusUnauthorized,
-		f.Status == http.StatusForbidden, f.Status == http.StatusNotFound:
+		f.Status == http.StatusForbidden, f.Status == http.StatusNotFound, f.Status == http.StatusInternalServerError:
 	case f.Code == fault.InvalidArgs:
 		f.Status = http.StatusBadRequest
 	case f.Code == fault.NotFound:
