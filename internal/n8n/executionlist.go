@@ -7,11 +7,8 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"net/http/httptrace"
 	"slices"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"patchbay/internal/execution"
 )
@@ -53,22 +50,15 @@ func (c *Client) ListExecutions(ctx context.Context, filter ExecutionFilter, pag
 	if filter.Status != "" {
 		return c.executionPage(ctx, filter, page)
 	}
-	// The running ones are asked for first, so that a run that ends meanwhile is seen twice
-	// rather than never. Their reply is not waited for.
+	// The running ones come first, so that a run that ends meanwhile is seen twice rather than never.
 	onlyRunning := filter
 	onlyRunning.Status = execution.StatusRunning
-	var running Page[execution.Execution]
-	var asking errgroup.Group
-	sent, markSent := context.WithCancel(ctx)
-	asking.Go(func() (err error) {
-		defer markSent()
-		traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteRequest: func(httptrace.WroteRequestInfo) { markSent() }})
-		running, err = c.executionPage(traced, onlyRunning, page)
-		return err
-	})
-	<-sent.Done()
+	running, err := c.executionPage(ctx, onlyRunning, page)
+	if err != nil {
+		return running, err
+	}
 	others, err := c.executionPage(ctx, filter, page)
-	if err = cmp.Or(asking.Wait(), err); err != nil {
+	if err != nil {
 		return others, err
 	}
 	return mergePages(others, running, page.Limit), nil
