@@ -3,6 +3,7 @@ package editor
 import (
 	"slices"
 
+	"patchbay/internal/expr"
 	"patchbay/internal/fault"
 	"patchbay/internal/jsontree"
 	"patchbay/internal/lint"
@@ -13,6 +14,9 @@ import (
 func (w *write) lint() error {
 	if w.body == nil && !w.actions.Publish {
 		return nil
+	}
+	if w.scripts == nil {
+		w.scripts = expr.Memo{}
 	}
 	report := w.check(w.edited)
 	w.findings = w.introduced(w.before, w.edited, report)
@@ -29,7 +33,7 @@ func (w *write) lint() error {
 }
 
 func (w *write) check(wf *workflow.Workflow) *lint.Report {
-	return lint.Workflow(wf, w.catalog(), lint.Options{})
+	return lint.Workflow(wf, w.catalog(), lint.Options{Scripts: w.scripts})
 }
 
 // introduced returns the findings of a report on after that before does not have, errors first.

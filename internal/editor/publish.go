@@ -3,10 +3,12 @@ package editor
 import (
 	"cmp"
 	"context"
+	"net/http"
 	"slices"
 	"time"
 
 	"patchbay/internal/catalog"
+	"patchbay/internal/fault"
 	"patchbay/internal/workflow"
 )
 
@@ -23,6 +25,9 @@ func (w *write) publish(ctx context.Context, saved *workflow.Workflow) error {
 	after, err := saved, error(nil)
 	if !w.putPublishes() || !saved.Active() || saved.DraftDiffers() {
 		after, err = w.client.PublishWorkflow(ctx, w.ID, cmp.Or(w.savedVersion, saved.VersionID()))
+	}
+	if fault.Status(err) == http.StatusConflict {
+		err = fault.From(err).WithHint("A published workflow has the same webhook path and method; n8n_validate_workflow names it.")
 	}
 	if err == nil {
 		w.result.Verified = new(w.awaitStart(ctx, cmp.Or(after.Published(), after), time.Since(asked)))

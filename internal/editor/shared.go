@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"patchbay/internal/expr"
 	"patchbay/internal/fault"
 	"patchbay/internal/patch"
 	"patchbay/internal/store"
@@ -157,10 +158,14 @@ func whileLocked(held context.Context) (context.Context, context.CancelFunc) {
 
 // prepareSteps returns the edits that pass their checks, need only a PUT, and have their snapshot on disk.
 func prepareSteps(ctx context.Context, state *workflow.Workflow, waiters []*waiter) (steps []*step) {
+	scripts := expr.Memo{}
 	for _, waiter := range waiters {
+		if waiter.left {
+			continue
+		}
 		s := &step{*waiter.write, waiter}
-		s.before = state
-		if waiter.left || s.prepare(ctx) != nil || s.body == nil || s.retagged() || s.actions != (patch.Actions{}) || s.takeSnapshots(ctx) != nil {
+		s.before, s.scripts = state, scripts
+		if s.prepare(ctx) != nil || s.body == nil || s.retagged() || s.actions != (patch.Actions{}) || s.takeSnapshots(ctx) != nil {
 			continue
 		}
 		steps = append(steps, s)

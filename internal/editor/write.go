@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"patchbay/internal/expr"
 	"patchbay/internal/fault"
 	"patchbay/internal/jsontree"
 	"patchbay/internal/lint"
@@ -26,6 +27,7 @@ type write struct {
 	edited   *workflow.Workflow
 	actions  patch.Actions
 	body     *jsontree.Value // of the PUT, or nil when none is needed
+	scripts  expr.Memo       // shared by the checks of all states
 	findings []lint.Finding  // that the edit brings
 	ownDraft bool            // the stored draft holds nobody else's unpublished changes
 	blocked  error           // why the draft may be saved but not published

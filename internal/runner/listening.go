@@ -5,6 +5,7 @@ import (
 	"context"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"patchbay/internal/workflow"
@@ -17,27 +18,34 @@ func (r *Runner) Listening(ctx context.Context, published *workflow.Workflow) (r
 		if trigger.Node.Type() != workflow.TypeWebhook || trigger.Path == "" || len(trigger.Params) > 0 {
 			continue
 		}
-		switch r.preflight(ctx, trigger) {
-		case http.StatusNoContent:
+		switch methods, known := r.registeredMethods(ctx, trigger); {
+		case slices.Contains(methods, trigger.Methods[0]):
 			registered++
-		case http.StatusInternalServerError: // n8n's answer for a path that it does not know
+		case known && len(methods) == 0:
 			pending = true
 		}
 	}
 	return registered, pending
 }
 
-func (r *Runner) preflight(ctx context.Context, trigger Trigger) (status int) {
+// registeredMethods reads from a CORS reply which methods n8n serves at a trigger's path. Without an Origin, n8n
+// looks nothing up. With a requested method, it would put a webhook that it is just removing back in its cache.
+func (r *Runner) registeredMethods(ctx context.Context, trigger Trigger) (methods []string, known bool) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodOptions, r.webhookURL(strings.Split(trigger.Path, "/")), nil)
 	if err != nil {
-		return 0
+		return nil, false
 	}
+	req.Header.Set("Origin", req.URL.Scheme+"://"+req.URL.Host)
 	reply, err := r.Client.SendKeyless(req)
 	if err != nil {
-		return 0
+		return nil, false
 	}
 	defer reply.Body.Close()
-	return reply.StatusCode
+	allowed := strings.Split(reply.Header.Get("Access-Control-Allow-Methods"), ", ")
+	if allowed[0] != http.MethodOptions { // a proxy's answer
+		return nil, false
+	}
+	return allowed[1:], true
 }
 
 // webhookURL returns the address of a path below the root at which n8n takes webhooks.

@@ -94,6 +94,7 @@ type versionDiff struct {
 	ConnectionChanges int                      `json:"connectionChanges"`
 	SettingChanges    map[string]settingChange `json:"settingChanges"`
 	NodeGroupChanges  int                      `json:"nodeGroupChanges"`
+	Format            string                   `json:"format"`
 	Changes           *jsontree.Value          `json:"changes"`
 	Truncated         bool                     `json:"truncated,omitzero"`
 }
@@ -133,7 +134,7 @@ func describeDiff(before, after *workflow.Workflow) versionDiff {
 		node, _ := graph.Node(name)
 		return node.ID()
 	}
-	reply := versionDiff{ConnectionChanges: len(diff.AddedConnections) + len(diff.RemovedConnections), SettingChanges: map[string]settingChange{}}
+	reply := versionDiff{ConnectionChanges: len(diff.AddedConnections) + len(diff.RemovedConnections), SettingChanges: map[string]settingChange{}, Format: localBackend}
 	reply.Changes, reply.Truncated = editor.Brief(diff)
 	for _, node := range diff.AddedNodes {
 		reply.AddedNodes = append(reply.AddedNodes, idIn(newGraph, node.Name))
@@ -162,12 +163,13 @@ func rollBack(ctx context.Context, call *tool.Call, history *editor.History, id 
 	}
 	return struct {
 		*editor.Result
+		Success         bool   `json:"success"`
 		WorkflowID      string `json:"workflowId"`
 		ToVersionID     int64  `json:"toVersionId,omitzero"`
 		Recreated       bool   `json:"recreated,omitzero"`
 		BackupCreated   bool   `json:"backupCreated"`
 		BackupVersionID int64  `json:"backupVersionId,omitzero"`
-	}{result, result.ID, version.ID, result.ID != history.WorkflowID, result.SnapshotID != 0, result.SnapshotID}, nil
+	}{result, true, result.ID, version.ID, result.ID != history.WorkflowID, result.SnapshotID != 0, result.SnapshotID}, nil
 }
 
 func deleteVersions(ctx context.Context, history *editor.History, id int64, all bool) (any, error) {

@@ -78,7 +78,11 @@ func diffNativeVersions(ctx context.Context, call *tool.Call, args workflowVersi
 		}
 		pair.ToVersionID = wf.VersionID()
 	}
-	return callOfficial(ctx, call, "get_workflow_versions_diff", pair, args.TimeoutMs)
+	diff, err := callOfficial(ctx, call, "get_workflow_versions_diff", pair, args.TimeoutMs)
+	if err == nil && diff.Is(jsontree.Object) {
+		diff.Set("format", jsontree.NewString("n8n"))
+	}
+	return diff, err
 }
 
 func rollBackNatively(ctx context.Context, call *tool.Call, args workflowVersionsArgs) (any, error) {
