@@ -129,19 +129,32 @@ func (w *write) saveTogether(held context.Context, waiters []*waiter) {
 		Editor: w.Editor, Request: Request{ID: w.ID, Force: true}, cause: CausePatch, features: steps[0].features,
 		before: stored, edited: steps[len(steps)-1].edited.Clone(), ownDraft: steps[0].ownDraft,
 	}
-	if err = all.buildUpdate(); err == nil {
-		defer w.onWrite()
-		reply, sendErr := all.sendChanges(ctx)
-		_, err = all.readBack(ctx, reply, sendErr)
-		if sendErr != nil && !mayHaveLanded(sendErr) && !all.result.Saved { // it may be the fault of just one
-			for _, s := range steps {
-				w.dropSnapshotAfter(ctx, sendErr, s.result.SnapshotID)
-			}
-			return
-		}
+	if all.buildUpdate() != nil {
+		w.dropSnapshots(ctx, steps)
+		return
+	}
+	defer w.onWrite()
+	reply, sendErr := all.sendChanges(ctx)
+	_, err = all.readBack(ctx, reply, sendErr)
+	switch {
+	case sendErr == nil || all.result.Saved:
+	case !mayHaveLanded(sendErr): // it may be the fault of just one edit
+		w.dropSnapshots(ctx, steps)
+		return
+	default: // only the first holds a state that n8n has had
+		w.dropSnapshots(ctx, steps[1:])
 	}
 	for _, s := range steps {
 		s.answerFrom(all, err)
+	}
+}
+
+// dropSnapshots keeps a rollback from restoring edits that were never saved.
+func (e *Editor) dropSnapshots(ctx context.Context, steps []*step) {
+	for _, s := range steps {
+		if e.store.DeleteSnapshot(ctx, e.client.BaseURL(), s.result.SnapshotID) == nil {
+			s.result.SnapshotID = 0
+		}
 	}
 }
 
