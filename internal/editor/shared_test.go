@@ -116,6 +116,5 @@ func TestASharedSaveThatFailsIsAcknowledgedToNobody(t *testing.T) {
 	for _, err := range errs {
 		equal(t, *failed(t, n8n.CodeServer, err).Saved, false)
 	}
-	b.n8n.Handle(putRoute, b.n8n.Default)
-	equal(t, b.rollBack(draft, 0).NodeCount, 2)
+	equal(t, b.rollBack(draft, 0).NodeCount, 2) // no snapshot holds an unsaved edit
 }
