@@ -30,7 +30,7 @@ type sseKey struct {
 func (h *sseSessions) open(w http.ResponseWriter, r *http.Request, t *tenant) {
 	setEventHeaders(w.Header())
 	key := sseKey{rand.Text(), principalOf(r), t}
-	stream := &sseStream{events: &eventWriter{ResponseWriter: w}}
+	stream := &sseStream{events: &eventWriter{ResponseWriter: w}, connected: make(chan struct{})}
 	stream.transport = &mcp.SSEServerTransport{
 		Endpoint:            h.server.public.EscapedPath() + messagesPath + "?sessionId=" + key.id,
 		Response:            stream.events,
@@ -45,6 +45,7 @@ func (h *sseSessions) open(w http.ResponseWriter, r *http.Request, t *tenant) {
 		return // the client has gone
 	}
 	defer session.Close()
+	close(stream.connected)
 	defer mcpServer.Listen()()
 	stream.hold(r.Context(), h.server.draining)
 }
@@ -60,6 +61,11 @@ func (h *sseSessions) deliver(w http.ResponseWriter, r *http.Request, t *tenant)
 		return
 	}
 	stream := session.(*sseStream)
+	select {
+	case <-stream.connected:
+	case <-r.Context().Done():
+		return
+	}
 	if unknown := handOver(stream.transport, w, r, m); unknown.IsValid() {
 		_ = stream.Write(r.Context(), &jsonrpc.Response{ID: unknown, Error: new(methodNotFound)}) // fails only if the client has gone
 		w.WriteHeader(http.StatusAccepted)
@@ -71,7 +77,8 @@ type sseStream struct {
 	mcp.Connection
 	transport  *mcp.SSEServerTransport
 	events     *eventWriter
-	unanswered sync.Map // of jsonrpc.ID
+	connected  chan struct{} // the SDK names the endpoint before that, so a message may come earlier
+	unanswered sync.Map      // of jsonrpc.ID
 }
 
 func (s *sseStream) Connect(ctx context.Context) (_ mcp.Connection, err error) {
