@@ -14,7 +14,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"patchbay/e2e/lab"
 	"patchbay/internal/jsontree"
@@ -181,33 +180,4 @@ func TestGatewayLimitsAndKeysHoldAcrossReplicas(t *testing.T) {
 	if status, _, _ := servers[0].Send("/runs/"+runs[0], "", lab.Headers{"Authorization": ""}); status != http.StatusUnauthorized || keyed.arrived.Load() != 1 {
 		t.Errorf("without a token: %d; %d runs", status, keyed.arrived.Load())
 	}
-}
-
-// BenchmarkGatewayOverhead alternates direct calls of a webhook with calls of its tool over stdio, with n8n idle between them.
-func BenchmarkGatewayOverhead(b *testing.B) {
-	g, hook := newGatewayLab(b), gatewayHook()
-	g.expose("Quick", hook, gatewaySet("name=$json.body.name"))
-	c := lab.Connect(b, g.env()...)
-	calls := [2]func(){
-		func() {
-			response := lab.Must(http.Post(g.URL+"/webhook/"+hook.Get("parameters", "path").Str(), "application/json", strings.NewReader(`{"name":"a"}`)))(b) //nolint:bodyclose // closed below
-			defer response.Body.Close()
-			lab.Must(io.ReadAll(response.Body))(b)
-		},
-		func() { c.OK("n8n_workflow_quick", `{"name":"a"}`) },
-	}
-	calls[1]()
-	var times [2][]time.Duration
-	for b.Loop() {
-		for i, call := range calls {
-			time.Sleep(200 * time.Millisecond)
-			start := time.Now()
-			call()
-			times[i] = append(times[i], time.Since(start))
-		}
-	}
-	median := func(i int) float64 { slices.Sort(times[i]); return times[i][len(times[i])/2].Seconds() * 1000 }
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(median(0), "direct-ms")
-	b.ReportMetric(median(1)-median(0), "added-ms")
 }

@@ -5,6 +5,7 @@ package bench
 import (
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -16,6 +17,7 @@ import (
 // fixture is an instance with a small and a large one of everything. Its
 // replacer fills the names in capitals into a call's arguments.
 type fixture struct {
+	n8n *lab.N8N
 	env []string
 	*strings.Replacer
 }
@@ -40,7 +42,14 @@ func newFixture(b *testing.B) fixture {
 	table := n.API(b, http.MethodPost, "/data-tables", `{"name":"Rows","columns":[{"name":"text","type":"string"}]}`).Get("id").Str()
 	n.API(b, http.MethodPost, "/data-tables/"+table+"/rows", `{"data":[`+strings.Repeat(`{"text":"row"},`, 99)+`{"text":"last"}]}`)
 	credential := n.API(b, http.MethodPost, "/credentials", `{"name":"Key","type":"httpHeaderAuth","data":{"name":"a","value":"b"}}`).Get("id").Str()
-	return fixture{n.Env("PATCHBAY_TEMPLATES_DIR=" + folder), strings.NewReplacer(append(names, "TABLE", table, "CREDENTIAL", credential)...)}
+	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprint(w, `{"object":"list","data":[{"id":"gpt-4o"}]}`)
+	}))
+	b.Cleanup(service.Close)
+	names = append(names, "MODEL_KEY", n.API(b, http.MethodPost, "/credentials",
+		`{"name":"Model","type":"openAiApi","data":{"apiKey":"a","url":"`+service.URL+`"}}`).Get("id").Str())
+	return fixture{n, n.Env("PATCHBAY_TEMPLATES_DIR=" + folder), strings.NewReplacer(append(names, "TABLE", table, "CREDENTIAL", credential)...)}
 }
 
 // toolCalls lists what is timed. A line that starts with "+" is one that n8n-mcp lacks, or would send to the internet.
@@ -76,9 +85,11 @@ n8n_manage_credentials | get, with usage | {"action":"get","id":"CREDENTIAL","in
 n8n_manage_datatable | 100 rows | {"action":"getRows","tableId":"TABLE"}
 n8n_manage_agents | search | {"action":"search"}
 n8n_list_catalog | projects | {"kind":"projects"}
+n8n_explore_node_resources | a list of models | {"nodeType":"@n8n/n8n-nodes-langchain.lmChatOpenAi","version":1.2,"methodName":"searchModels","methodType":"listSearch","credentialType":"openAiApi","credentialId":"MODEL_KEY"}
 +n8n_run | find | {"action":"find"}
 n8n_create_workflow | 8 nodes | SMALL_JSON
 n8n_create_workflow | 300 nodes | LARGE_JSON
+n8n_delete_workflow | 8 nodes | {"id":"SPARE_ID"}
 +n8n_deploy_template | 8 nodes | {"templateId":8}`
 
 const commandLines = `
@@ -114,7 +125,7 @@ func runOnce(tb testing.TB, n *lab.N8N, id, path, body string) (execution string
 	return execution
 }
 
-const rounds = 7
+const rounds = 15
 
 // BenchmarkEverything times each tool, resource and subcommand. The time that n8n takes is included.
 func BenchmarkEverything(b *testing.B) {
@@ -157,7 +168,11 @@ func (f fixture) timeTools(b *testing.B) {
 			}
 			times[i] = figure(median(rounds, func(int) time.Duration {
 				round++
-				reply := c.call(parts[0], strings.ReplaceAll(f.Replace(parts[2]), "ROUND", fmt.Sprint(round)))
+				arguments := strings.ReplaceAll(f.Replace(parts[2]), "ROUND", fmt.Sprint(round))
+				if strings.Contains(arguments, "SPARE_ID") {
+					arguments = strings.Replace(arguments, "SPARE_ID", f.n8n.Create(b, f.Replace("SMALL_JSON")), 1)
+				}
+				reply := c.call(parts[0], arguments)
 				sizes[i] = figure(float64(len(reply.text))/1000, " KB")
 				return reply.took
 			}), " ms")

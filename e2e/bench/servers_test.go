@@ -79,8 +79,12 @@ func median(n int, round func(i int) time.Duration) float64 {
 	for i := range times {
 		times[i] = round(i)
 	}
+	return middle(times)
+}
+
+func middle(times []time.Duration) float64 {
 	slices.Sort(times)
-	return times[n/2].Seconds() * 1000
+	return times[len(times)/2].Seconds() * 1000
 }
 
 func tableHeader(columns ...string) {
