@@ -29,6 +29,12 @@ func BenchmarkHeadline(b *testing.B) {
 
 	stdio := [2]*client{servers[0].stdio(b, env...), servers[1].stdio(b, env...)}
 	compareCalls("stdio", stdio, workflows, kind, [3]string{"10×", "5×", "10×"})
+	compare("`ping`, the floor of any call, stdio", " ms", "", func(i int) float64 {
+		return median(60, func(int) time.Duration {
+			_, took := stdio[i].request("ping", "{}")
+			return took
+		})
+	})
 	compare("Peak memory after those calls", " MB", "6×", func(i int) float64 { return peakMegabytes(b, stdio[i].pid) })
 	large := chain("Large", 1000, "api.example.com")
 	compare("`validate_workflow`, 1,000 nodes, stdio", " ms", "25×", func(i int) float64 {

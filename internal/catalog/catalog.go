@@ -73,10 +73,10 @@ func (c *Catalog) Find(name string) *Type {
 	}
 	bare, best := BareName(name), ""
 	for _, full := range c.Names() {
-		if !strings.EqualFold(BareName(full), bare) {
+		if !strings.EqualFold(full[max(0, len(full)-len(bare)):], bare) {
 			continue
 		}
-		forms := []string{bare, full, ShortName(full), strings.TrimPrefix(full, "@n8n/")}
+		forms := []string{BareName(full), full, ShortName(full), strings.TrimPrefix(full, "@n8n/")}
 		if slices.ContainsFunc(forms, func(form string) bool { return strings.EqualFold(form, name) }) &&
 			(best == "" || c.precedence(full) > c.precedence(best)) {
 			best = full

@@ -3,6 +3,8 @@ package tool
 import (
 	"cmp"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"patchbay/internal/diagram"
 	"patchbay/internal/fault"
 	"patchbay/internal/jsontree"
@@ -69,7 +71,9 @@ func (c *Call) reply(value any, err error) Result {
 		result.Text = []byte(text)
 		return result
 	}
-	if err == nil {
+	if written, ok := value.(jsontext.Value); ok { // as from a cache
+		result.Text = written
+	} else if err == nil {
 		result.Text, err = jsontree.Marshal(value)
 	}
 	if err != nil {
