@@ -31,7 +31,7 @@ func BenchmarkTasks(b *testing.B) {
 		}
 		n.Create(b, chain(fmt.Sprint("Sync ", i), 10+i%30, host))
 	}
-	tableHeader("Task", "n8n-mcp, bytes in calls", "Patchbay", "Share of the bytes")
+	tableHeader("Task", "n8n-mcp", "Patchbay", "Share of the bytes")
 	for _, task := range []struct {
 		name string
 		do   func(job)
@@ -47,7 +47,7 @@ func BenchmarkTasks(b *testing.B) {
 			c := s.stdio(b, n.Env()...)
 			task.do(job{c, n, i == 1})
 			read[i] = float64(c.bytesRead)
-			cells = append(cells, fmt.Sprintf("%s in %d", figure(read[i]/1000, " KB"), c.calls))
+			cells = append(cells, fmt.Sprintf("%s, %d calls", figure(read[i]/1000, " KB"), c.calls))
 		}
 		tableRow(task.name, cells[0], cells[1], figure(100*read[1]/read[0], "%"))
 	}
