@@ -1,7 +1,7 @@
 # n8n with Patchbay beside it. docs/deployment.md has the steps.
 services:
   n8n:
-    image: docker.n8n.io/n8nio/n8n:2.41.1
+    image: n8nio/n8n:2.41.1
     restart: unless-stopped
     ports:
       - 127.0.0.1:5678:5678
