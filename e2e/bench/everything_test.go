@@ -169,8 +169,8 @@ func (f fixture) timeTools(b *testing.B) {
 			times[i] = figure(median(rounds, func(int) time.Duration {
 				round++
 				arguments := strings.ReplaceAll(f.Replace(parts[2]), "ROUND", fmt.Sprint(round))
-				if strings.Contains(arguments, "SPARE_ID") {
-					arguments = strings.Replace(arguments, "SPARE_ID", f.n8n.Create(b, f.Replace("SMALL_JSON")), 1)
+				if before, after, needsSpare := strings.Cut(arguments, "SPARE_ID"); needsSpare {
+					arguments = before + f.n8n.Create(b, f.Replace("SMALL_JSON")) + after
 				}
 				reply := c.call(parts[0], arguments)
 				sizes[i] = figure(float64(len(reply.text))/1000, " KB")
