@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"time"
 
+	"patchbay/internal/clock"
 	"patchbay/internal/fault"
 	"patchbay/internal/jsontree"
 	"patchbay/internal/n8n"
@@ -92,12 +93,10 @@ func (c *Client) awaitTurn(ctx context.Context) *fault.Error {
 	if deadline, ok := ctx.Deadline(); wait > maxPause || ok && time.Until(deadline) <= wait {
 		return rateLimited(wait)
 	}
-	select {
-	case <-time.After(wait):
-		return nil
-	case <-ctx.Done():
+	if !clock.Sleep(ctx, wait) {
 		return rateLimited(wait)
 	}
+	return nil
 }
 
 // pause holds back all requests for as long as a Retry-After header asks.

@@ -75,7 +75,7 @@ func (c *issueCheck) property(p *Property, siblings *jsontree.Value, prefix stri
 	case p.ValidateType != "":
 		value := siblings.Get(p.Name)
 		if want := typeMismatch(value, p.ValidateType, p.Options); want != "" {
-			c.add(IssueType, p, prefix, "%q must be %s, not %s", p.Name, want, excerpt(value))
+			c.add(IssueType, p, prefix, "%q must be %s, not %s", p.Name, want, jsontree.Excerpt(value))
 		}
 	}
 	if prefix != "" {
@@ -121,7 +121,7 @@ func (c *issueCheck) locator(p *Property, v *jsontree.Value, prefix string) {
 		return
 	}
 	c.add(IssuePattern, p, prefix, "%s does not fit mode %q of %q, which takes %s",
-		excerpt(v.Get("value")), mode.Name, p.Name, jsontree.Clip(strings.Join(mode.Patterns, " and "), 120))
+		jsontree.Excerpt(v.Get("value")), mode.Name, p.Name, jsontree.Clip(strings.Join(mode.Patterns, " and "), 120))
 }
 
 func (c *issueCheck) mapper(p *Property, v *jsontree.Value, prefix string) {
@@ -141,7 +141,7 @@ func (c *issueCheck) mapper(p *Property, v *jsontree.Value, prefix string) {
 		case p.MapperMode == "add" && truthy(column.Get("required")) && value == nil:
 			c.add(IssueRequired, p, prefix, "column %q of %q is required", id, p.Name)
 		case want != "":
-			c.add(IssueType, p, prefix, "column %q of %q must be %s, not %s", id, p.Name, want, excerpt(value))
+			c.add(IssueType, p, prefix, "column %q of %q must be %s, not %s", id, p.Name, want, jsontree.Excerpt(value))
 		default:
 			continue
 		}
@@ -171,7 +171,5 @@ func (c *issueCheck) row(g *Group, row *jsontree.Value, prefix string) {
 		c.property(field, row, prefix)
 	}
 }
-
-func excerpt(v *jsontree.Value) string { return jsontree.Clip(v.String(), 60) }
 
 func columnOption(v *jsontree.Value) Option { return Option{Value: v.Get("value")} }

@@ -3,6 +3,8 @@ package catalog
 import (
 	"math"
 	"slices"
+	"strconv"
+	"strings"
 )
 
 // Type is a node type in all its versions.
@@ -58,6 +60,12 @@ func (t *Type) Default() *Description { return t.At(t.DefaultVersion) }
 
 // Lists reports whether version is one of Versions.
 func (t *Type) Lists(version float64) bool { return slices.Contains(t.Versions, version) }
+
+// VersionList writes Versions for a message.
+func (t *Type) VersionList() string { return strings.Join(mapEach(t.Versions, FormatVersion), ", ") }
+
+// FormatVersion writes a version as n8n does: 2, or 2.1.
+func FormatVersion(version float64) string { return strconv.FormatFloat(version, 'f', -1, 64) }
 
 // Accepts reports whether n8n can load a node of that version; 0 stands for none.
 func (t *Type) Accepts(version float64) bool { return !t.Versioned || version == 0 || t.Lists(version) }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"net/http"
 
+	"patchbay/internal/clock"
 	"patchbay/internal/fault"
 	"patchbay/internal/workflow"
 )
@@ -79,7 +80,7 @@ func (e *Editor) erase(ctx context.Context, wf *workflow.Workflow) error {
 	}
 	waiting, cancel := context.WithTimeout(ctx, e.patience.unpublish)
 	defer cancel()
-	for fault.Status(err) == http.StatusConflict && pause(waiting, 2*pollInterval) {
+	for fault.Status(err) == http.StatusConflict && clock.Sleep(waiting, 2*pollInterval) {
 		err = e.client.DeleteWorkflow(ctx, wf.ID())
 	}
 	return err

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"patchbay/internal/catalog"
+	"patchbay/internal/clock"
 	"patchbay/internal/fault"
 	"patchbay/internal/workflow"
 )
@@ -55,7 +56,7 @@ func (w *write) awaitStart(ctx context.Context, published *workflow.Workflow, an
 	if triggers > 0 && triggerCount(w.before) == 0 {
 		return w.poll(ctx, w.countChanged)
 	}
-	pause(ctx, min(max(w.patience.settle, settleFactor*answeredIn), maxSettle))
+	clock.Sleep(ctx, min(max(w.patience.settle, settleFactor*answeredIn), maxSettle))
 	registered := 0
 	listens := w.poll(ctx, func(ctx context.Context) bool {
 		var pending bool
@@ -71,7 +72,7 @@ func (w *write) poll(ctx context.Context, started func(context.Context) bool) bo
 	ctx, cancel := context.WithTimeout(ctx, w.patience.start)
 	defer cancel()
 	for wait := pollInterval; !started(ctx); wait += wait / 4 {
-		if !pause(ctx, wait) {
+		if !clock.Sleep(ctx, wait) {
 			w.result.warn("the workflow is published, but its triggers did not show as started within %s: one has probably failed. "+
 				"Check their parameters and credentials, and n8n's log", w.patience.start)
 			return false
@@ -88,7 +89,7 @@ func (e *Editor) awaitStop(ctx context.Context, before *workflow.Workflow) {
 	ctx, cancel := context.WithTimeout(ctx, maxSettle)
 	defer cancel()
 	for {
-		if registered, _ := e.listening(ctx, before.Published()); registered == 0 || !pause(ctx, pollInterval) {
+		if registered, _ := e.listening(ctx, before.Published()); registered == 0 || !clock.Sleep(ctx, pollInterval) {
 			return
 		}
 	}
@@ -114,14 +115,4 @@ func (e *Editor) startsItself(node workflow.Node) bool {
 		return known.Parameters().Get("public").Bool()
 	}
 	return known.IsTrigger() || known.Polling || slices.ContainsFunc(known.Webhooks, func(hook catalog.Webhook) bool { return !hook.Resumes })
-}
-
-// pause waits, and reports false if ctx ended first.
-func pause(ctx context.Context, wait time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(wait):
-		return true
-	}
 }

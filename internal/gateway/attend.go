@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"time"
 
+	"patchbay/internal/clock"
 	"patchbay/internal/execution"
 	"patchbay/internal/fault"
 	"patchbay/internal/jsontree"
@@ -94,13 +95,13 @@ func (g *Gateway) attend(ctx context.Context, run *tracked, w waiting) (report *
 	switch {
 	case bounded.Err() != nil: // an outcome that was read in part must not be stored as the whole
 	case isUnseen(outcome, err) && g.mayYetShow(bounded, before):
-		sleep(ctx, time.Second)
+		clock.Sleep(ctx, time.Second)
 		return report, true // the store still has the handle, and the sweeper tries again
 	case err != nil && run.startedHere():
 		return g.finish(run, report.failed(fault.From(err)), neverStarted(err)), false
 	case err != nil:
 		report.Notes = []string{"The run could not be looked up: " + err.Error()}
-		sleep(ctx, min(w.timeout, time.Second)) // a waiter asks again at once
+		clock.Sleep(ctx, min(w.timeout, time.Second)) // a waiter asks again at once
 	case outcome.Status != runner.Pending || outcome.Lost:
 		return g.conclude(ctx, run, report, outcome), false
 	default:

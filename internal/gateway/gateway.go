@@ -10,7 +10,6 @@ import (
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -110,15 +109,5 @@ func inParallel[T any](items []T, work func(i int)) {
 func logFailure(what string, err error) {
 	if err != nil {
 		slog.Warn(what, "code", fault.From(err).Code)
-	}
-}
-
-// sleep reports false if ctx ended first.
-func sleep(ctx context.Context, duration time.Duration) bool {
-	select {
-	case <-time.After(duration):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }

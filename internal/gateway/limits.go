@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"time"
 
+	"patchbay/internal/clock"
 	"patchbay/internal/execution"
 	"patchbay/internal/fault"
 	"patchbay/internal/runner"
@@ -65,7 +66,7 @@ func (q *slotQueue) rest(ctx context.Context, verdict store.Verdict, pause time.
 		q.newest, q.movedAt = verdict.NewestRun, time.Now()
 	}
 	left := min(slotPatience-time.Since(q.movedAt), q.wait-max(time.Since(q.began), verdict.OldestAge))
-	return left > pause && sleep(ctx, pause)
+	return left > pause && clock.Sleep(ctx, pause)
 }
 
 func refusal(t *Tool, admission store.Admission, verdict store.Verdict) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"patchbay/internal/clock"
 	"patchbay/internal/contract"
 	"patchbay/internal/execution"
 	"patchbay/internal/jsontree"
@@ -45,7 +46,7 @@ func (g *Gateway) observeOutputs(offers []*offer) {
 		defer done()
 		inParallel(due, func(i int) { due[i].observe(g.lastResult(ctx, due[i].contract)) })
 	}()
-	sleep(ctx, observeWait)
+	clock.Sleep(ctx, observeWait)
 }
 
 // lastResult is nil when there is none, or it cannot be read: the tool then just says less.

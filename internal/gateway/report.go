@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"patchbay/internal/bridge"
+	"patchbay/internal/clock"
 	"patchbay/internal/execution"
 	"patchbay/internal/fault"
 	"patchbay/internal/jsontree"
@@ -29,7 +30,7 @@ type Report struct {
 
 func (g *Gateway) conclude(ctx context.Context, run *tracked, report *Report, outcome *runner.Outcome) *Report {
 	if !run.startedHere() && outcome.Status != runner.Failed && outcome.Result == nil && len(outcome.Notes) > 0 {
-		sleep(ctx, answerWait)
+		clock.Sleep(ctx, answerWait)
 	}
 	if outcome.Lost {
 		return g.finish(run, report.failed(fault.New(OutcomeUnknown, "n8n shows no execution for the run, so how it ended is not known").

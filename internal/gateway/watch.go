@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"time"
+
+	"patchbay/internal/clock"
 )
 
 // Watch calls changed whenever the list changes, until ctx ends.
@@ -64,7 +66,7 @@ func (g *Gateway) keepFresh() {
 	go func() {
 		for age := watchEvery; age > 0; age = r.wantedAge() {
 			_, _ = g.since(g.life, time.Now().Add(-age+watchEvery/2)) // a call reports the failure, and the list stays as it was
-			if !sleep(g.life, watchEvery) {
+			if !clock.Sleep(g.life, watchEvery) {
 				return
 			}
 		}

@@ -36,6 +36,9 @@ func Clip(text string, limit int) string {
 	return text[:end] + mark
 }
 
+// Excerpt shows a value in a message.
+func Excerpt(v *Value) string { return Clip(v.String(), 60) }
+
 // fits gives up early on a large value, so that it is never written out whole.
 func fits(v *Value, budget int) bool {
 	atLeast := 0

@@ -61,7 +61,7 @@ func adviseOnType(p *pass, n *node) {
 	case t.Default().Hidden:
 		p.add(deprecatedType, n.at("type"), "The editor no longer offers %s.", n.spec.Label)
 	case t.Lists(version) && version < t.DefaultVersion:
-		f := p.add(outdatedVersion, n.at("typeVersion"), "%s is at version %s; the latest is %s.", n.spec.Label, formatVersion(version), formatVersion(t.DefaultVersion))
+		f := p.add(outdatedVersion, n.at("typeVersion"), "%s is at version %s; the latest is %s.", n.spec.Label, catalog.FormatVersion(version), catalog.FormatVersion(t.DefaultVersion))
 		offerUpgrade(p, f, n)
 		f.Fix = nil // a version can change what a node does in ways that its description does not show
 	}

@@ -54,7 +54,7 @@ func checkConnections(p *pass) {
 func readLinks(p *pass, source place, ports jsontree.Member) []link {
 	const shape = `{"main": [[{"node": "Next", "type": "main", "index": 0}]]}`
 	malformed := func(at place) {
-		p.add(invalidConnection, at, "%s does not fit the shape %s.", excerpt(at.value), shape)
+		p.add(invalidConnection, at, "%s does not fit the shape %s.", jsontree.Excerpt(at.value), shape)
 		p.summary.InvalidConnections++
 	}
 	if !ports.Value.Is(jsontree.Object) {

@@ -117,7 +117,7 @@ func checkBareExpression(p *pass, at place) {
 		confidence = Low
 	}
 	if script := expr.ParseTemplate(meant); script.Err == nil && len(script.Refs) > 0 && isN8nVariable(script.Refs[0]) && (evaluated || len(script.Refs[0].Path) > 0) {
-		p.add(missingBraces, at, "%s is passed on as text, because it is not inside {{ }}.", excerpt(at.value)).
+		p.add(missingBraces, at, "%s is passed on as text, because it is not inside {{ }}.", jsontree.Excerpt(at.value)).
 			warning(!evaluated).fixValue(FixExpressionFormat, confidence, jsontree.NewString(meant))
 	}
 }

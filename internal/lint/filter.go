@@ -28,7 +28,7 @@ func checkFilter(p *pass, at place) {
 		return
 	}
 	if combinator := at.value.Get("combinator"); !combinator.Absent() && !slices.Contains(combinators, combinator.Str()) && !catalog.IsExpression(combinator) {
-		f := p.add(invalidFilter, at.key("combinator"), `"combinator" is %s; allowed: and, or. With any other, nothing passes.`, excerpt(combinator))
+		f := p.add(invalidFilter, at.key("combinator"), `"combinator" is %s; allowed: and, or. With any other, nothing passes.`, jsontree.Excerpt(combinator))
 		f.correct(combinator.Str(), suggest.Nearest(combinator.Str(), combinators))
 	}
 	for i := range conditions.Items() {
@@ -54,7 +54,7 @@ func reportFilterShape(p *pass, at place) {
 		meant.Set("conditions", value)
 		p.add(invalidFilter, at, "%q takes %s, not a bare array.", at.name(), filterShape).fixValue(FixParameterShape, High, meant)
 	default:
-		p.add(invalidFilter, at, "%q takes %s, not %s.", at.name(), filterShape, excerpt(value))
+		p.add(invalidFilter, at, "%q takes %s, not %s.", at.name(), filterShape, jsontree.Excerpt(value))
 	}
 }
 
@@ -71,7 +71,7 @@ func checkCondition(p *pass, at place) {
 	operator := at.value.Get("operator")
 	if !operator.Is(jsontree.Object) {
 		if !isComputed(operator) && !isComputed(at.value) {
-			p.add(invalidFilter, at.key("operator"), "A condition is %s; its operator is %s.", conditionShape, excerpt(operator))
+			p.add(invalidFilter, at.key("operator"), "A condition is %s; its operator is %s.", conditionShape, jsontree.Excerpt(operator))
 		}
 		return
 	}
@@ -84,7 +84,7 @@ func checkCondition(p *pass, at place) {
 		for _, known := range catalog.FilterOperators {
 			types = append(types, known.Type)
 		}
-		f := p.add(invalidFilter, at.key("operator").key("type"), `The operator's "type" is %s; allowed: %s.`, excerpt(operator.Get("type")), list(types))
+		f := p.add(invalidFilter, at.key("operator").key("type"), `The operator's "type" is %s; allowed: %s.`, jsontree.Excerpt(operator.Get("type")), list(types))
 		f.warning(valueType == "any" && strings.HasSuffix(operation, "xists")).correct(valueType, suggest.Nearest(valueType, types))
 	case !set.Has(operation):
 		reportOperation(p, at.key("operator"), set)

@@ -14,7 +14,7 @@ import (
 func reportUnknown(p *pass, at place, level *catalog.Level, inOtherVersion bool) {
 	name, label := at.name(), at.node.spec.Label
 	if inOtherVersion {
-		label = "Version " + formatVersion(at.node.spec.Version) + " of " + label
+		label = "Version " + catalog.FormatVersion(at.node.spec.Version) + " of " + label
 	}
 	f := p.add(unknownParameter, at, "%s has no parameter %q here, so n8n drops it.", label, name)
 	if level.Given.Len() > maxSearches { // no mere slip, and each search reads all the keys

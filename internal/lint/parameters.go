@@ -227,7 +227,7 @@ func describeCondition(condition *catalog.Condition, present *jsontree.Value) st
 		verb += " one of"
 	}
 	if present != nil {
-		now = excerpt(present)
+		now = jsontree.Excerpt(present)
 	}
 	return fmt.Sprintf("%q %s %s (now %s)", strings.TrimPrefix(condition.Key, "/"), verb, list(wanted), now)
 }

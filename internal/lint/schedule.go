@@ -41,7 +41,7 @@ func checkCronValue(p *pass, at place, value *jsontree.Value) {
 		return
 	}
 	if err := checkCron(text); err != nil {
-		p.add(invalidCron, at, "The trigger cannot start with the cron expression %s: %v. The fields are [second] minute hour day month weekday.", excerpt(value), err).
+		p.add(invalidCron, at, "The trigger cannot start with the cron expression %s: %v. The fields are [second] minute hour day month weekday.", jsontree.Excerpt(value), err).
 			about(text).Unfinished = text == ""
 	}
 }

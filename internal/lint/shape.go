@@ -94,7 +94,7 @@ func checkIdentities(p *pass) {
 
 func checkNodeKeys(p *pass, n *node) {
 	if !n.Raw.Is(jsontree.Object) {
-		p.add(invalidNode, p.at("nodes").index(n.index), "A node must be an object, not %s.", excerpt(n.Raw))
+		p.add(invalidNode, p.at("nodes").index(n.index), "A node must be an object, not %s.", jsontree.Excerpt(n.Raw))
 		return
 	}
 	for _, key := range [...]string{"name", "type"} {
@@ -140,11 +140,11 @@ func checkNodeKey(p *pass, n *node, member jsontree.Member) {
 	case want == jsontree.Missing:
 		reportNodeKey(p, n.at().member(member))
 	case value.Kind() != want:
-		p.add(invalidNode, n.at(key), "%q must be of type %s, not %s.", key, want, excerpt(value)).warning(!slices.Contains(loadedKeys, key))
+		p.add(invalidNode, n.at(key), "%q must be of type %s, not %s.", key, want, jsontree.Excerpt(value)).warning(!slices.Contains(loadedKeys, key))
 	case key == "position" && (value.Len() != 2 || !value.Index(0).Is(jsontree.Number) || !value.Index(1).Is(jsontree.Number)):
-		p.add(invalidNode, n.at(key), `"position" must be two numbers, [x, y], not %s.`, excerpt(value))
+		p.add(invalidNode, n.at(key), `"position" must be two numbers, [x, y], not %s.`, jsontree.Excerpt(value))
 	case key == "onError" && !slices.Contains(errorModes, value.Str()):
-		p.add(invalidNode, n.at(key), `"onError" is %s; allowed: %s.`, excerpt(value), list(errorModes)).
+		p.add(invalidNode, n.at(key), `"onError" is %s; allowed: %s.`, jsontree.Excerpt(value), list(errorModes)).
 			suggest(suggest.Nearest(value.Str(), errorModes))
 	}
 }

@@ -24,9 +24,9 @@ func checkCollection(p *pass, at place, level *catalog.Level, property *catalog.
 		checkLevel(p, at, level.Collection(property, at.value))
 	case isBlank(at.value):
 	case property.Multiple:
-		p.add(invalidShape, at, "%q takes a list of objects, not %s.", at.name(), excerpt(at.value))
+		p.add(invalidShape, at, "%q takes a list of objects, not %s.", at.name(), jsontree.Excerpt(at.value))
 	default:
-		p.add(invalidShape, at, "%q takes an object with any of %s, not %s.", at.name(), list(catalog.PropertyNames(property.Fields)), excerpt(at.value))
+		p.add(invalidShape, at, "%q takes an object with any of %s, not %s.", at.name(), list(catalog.PropertyNames(property.Fields)), jsontree.Excerpt(at.value))
 	}
 }
 
@@ -103,7 +103,7 @@ func checkGroup(p *pass, at place, level *catalog.Level, property *catalog.Prope
 			if row.Is(jsontree.Object) {
 				checkLevel(p, at.index(i), level.Row(group, row))
 			} else {
-				p.add(invalidShape, at.index(i), "A row is an object with %s, not %s.", list(catalog.PropertyNames(group.Fields)), excerpt(row)).warning(isBlank(row))
+				p.add(invalidShape, at.index(i), "A row is an object with %s, not %s.", list(catalog.PropertyNames(group.Fields)), jsontree.Excerpt(row)).warning(isBlank(row))
 			}
 		}
 	case property.Multiple && value.Is(jsontree.Object):
@@ -112,7 +112,7 @@ func checkGroup(p *pass, at place, level *catalog.Level, property *catalog.Prope
 			f.fixValue(FixParameterShape, High, jsontree.NewArray(value))
 		}
 	case property.Multiple && (!value.Is(jsontree.String) || value.Str() != ""):
-		p.add(invalidShape, at, "%q must be a list of rows, not %s.", at.name(), excerpt(value))
+		p.add(invalidShape, at, "%q must be a list of rows, not %s.", at.name(), jsontree.Excerpt(value))
 	case value.Is(jsontree.Object):
 		checkLevel(p, at, level.Row(group, value))
 	case !isBlank(value):
@@ -134,13 +134,13 @@ func checkLocator(p *pass, at place, property *catalog.Property) {
 	case !value.Is(jsontree.Object) && !value.Is(jsontree.Array): // most nodes take a bare id
 	case value.Get("value") == nil || mode == nil:
 		f := p.add(invalidShape, at, `%q takes {"__rl": true, "mode": MODE, "value": VALUE}, not %s. Modes: %s.`,
-			at.name(), excerpt(value), list(modesOr(modes)))
+			at.name(), jsontree.Excerpt(value), list(modesOr(modes)))
 		f.warning(value.Get("value") != nil) // without a mode, some nodes still find the value
 		if fixed := asLocator(value, modesOr(modes)); fixed != nil {
 			f.fixValue(FixParameterShape, Medium, fixed)
 		}
 	case len(modes) > 0 && property.Mode(mode.Str()) == nil && !catalog.IsExpression(mode):
-		p.add(invalidOption, at.key("mode"), "The mode of %q is %s; allowed: %s.", property.Name, excerpt(mode), list(modes)).
+		p.add(invalidOption, at.key("mode"), "The mode of %q is %s; allowed: %s.", property.Name, jsontree.Excerpt(mode), list(modes)).
 			warning(true).suggest(suggest.Nearest(mode.Str(), modes))
 	}
 }
@@ -176,12 +176,12 @@ func checkMapper(p *pass, at place) {
 	switch {
 	case isBlank(value):
 	case mode == nil && value.Get("value") == nil && value.Get("schema") == nil:
-		p.add(invalidShape, at, `%q takes {"mappingMode": "defineBelow", "value": {COLUMN: VALUE}, "schema": [...]}, not %s.`, at.name(), excerpt(value))
+		p.add(invalidShape, at, `%q takes {"mappingMode": "defineBelow", "value": {COLUMN: VALUE}, "schema": [...]}, not %s.`, at.name(), jsontree.Excerpt(value))
 	case mode != nil && !slices.Contains(mappingModes, mode.Str()) && !catalog.IsExpression(mode):
-		p.add(invalidOption, at.key("mappingMode"), `"mappingMode" is %s; allowed: %s.`, excerpt(mode), list(mappingModes)).
+		p.add(invalidOption, at.key("mappingMode"), `"mappingMode" is %s; allowed: %s.`, jsontree.Excerpt(mode), list(mappingModes)).
 			suggest(suggest.Nearest(mode.Str(), mappingModes))
 	case !value.Get("value").Is(jsontree.Object) && !isBlank(value.Get("value")) && !catalog.IsExpression(value.Get("value")):
-		p.add(invalidShape, at.key("value"), `"value" takes an object of columns and values, not %s.`, excerpt(value.Get("value")))
+		p.add(invalidShape, at.key("value"), `"value" takes an object of columns and values, not %s.`, jsontree.Excerpt(value.Get("value")))
 	}
 }
 
@@ -191,7 +191,7 @@ func checkAssignments(p *pass, at place) {
 	if rows.Is(jsontree.Array) && (rows.Len() > 0 || isBlank(at.value)) {
 		for i, row := range rows.Items() {
 			if row.Get("name") == nil {
-				p.add(invalidShape, at.key("assignments").index(i), `An assignment is {"name", "type", "value"}, not %s.`, excerpt(row))
+				p.add(invalidShape, at.key("assignments").index(i), `An assignment is {"name", "type", "value"}, not %s.`, jsontree.Excerpt(row))
 			}
 		}
 		return
@@ -199,7 +199,7 @@ func checkAssignments(p *pass, at place) {
 	if catalog.IsExpression(rows) || at.value.Len() == 0 && isBlank(at.value) {
 		return
 	}
-	f := p.add(invalidShape, at, "%q takes %s, not %s, so the node sets nothing.", at.name(), shape, excerpt(at.value))
+	f := p.add(invalidShape, at, "%q takes %s, not %s, so the node sets nothing.", at.name(), shape, jsontree.Excerpt(at.value))
 	if meant := asAssignments(at.value); meant != nil {
 		f.fixValue(FixParameterShape, High, object("assignments", meant))
 	}

@@ -113,7 +113,7 @@ func checkResponseMode(p *pass, n *node, anyAhead, ownAhead int) {
 		f := p.add(responseMode, at, `"responseMode" is "responseNode", but no Respond to Webhook node follows. Add one, or use "lastNode" or "onReceived".`)
 		f.Unfinished = true
 	case mode.Str() != "responseNode" && mode.Str() != "streaming" && ownAhead >= 0:
-		f := p.add(responseMode, at, `%q follows, so "responseMode" must be "responseNode", not %s.`, p.nodes[ownAhead].name, excerpt(mode)).about("unused")
+		f := p.add(responseMode, at, `%q follows, so "responseMode" must be "responseNode", not %s.`, p.nodes[ownAhead].name, jsontree.Excerpt(mode)).about("unused")
 		f.fixAt(FixParameterValue, Medium, f.Path, n.Parameters().Get("responseMode"), jsontree.NewString("responseNode"))
 	}
 }

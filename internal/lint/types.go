@@ -3,7 +3,6 @@ package lint
 import (
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"patchbay/internal/catalog"
@@ -88,14 +87,10 @@ func checkVersion(p *pass, n *node) {
 	if version == 0 || t.Lists(version) {
 		return
 	}
-	versions := make([]string, len(t.Versions))
-	for i, listed := range t.Versions {
-		versions[i] = formatVersion(listed)
-	}
 	nearest := t.NearestVersion(version)
-	f := p.add(unknownVersion, n.at("typeVersion"), "n8n lists no version %s of %s, only %s.", formatVersion(version), n.spec.Label, strings.Join(versions, ", "))
-	f.Suggestion, f.mayBeNewer = formatVersion(nearest), n.mayBeNewer()
-	f.about(formatVersion(version)).warning(t.Accepts(version)).fixValue(FixVersion, Medium, jsontree.NewFloat(nearest))
+	f := p.add(unknownVersion, n.at("typeVersion"), "n8n lists no version %s of %s, only %s.", catalog.FormatVersion(version), n.spec.Label, t.VersionList())
+	f.Suggestion, f.mayBeNewer = catalog.FormatVersion(nearest), n.mayBeNewer()
+	f.about(catalog.FormatVersion(version)).warning(t.Accepts(version)).fixValue(FixVersion, Medium, jsontree.NewFloat(nearest))
 }
 
 // mayBeNewer reports whether a node's version could be the next that n8n releases, minor or major.
@@ -103,5 +98,3 @@ func (n *node) mayBeNewer() bool {
 	latest := slices.Max(n.spec.Type.Versions)
 	return n.Version() > latest && n.Version() < math.Floor(latest)+2
 }
-
-func formatVersion(version float64) string { return strconv.FormatFloat(version, 'f', -1, 64) }

@@ -87,7 +87,7 @@ func checkLiteral(p *pass, at place, level *catalog.Level, property *catalog.Pro
 
 func checkOptions(p *pass, at place, level *catalog.Level, property *catalog.Property) {
 	if !at.value.Is(jsontree.Array) && !isBlank(at.value) {
-		p.add(invalidShape, at, "%q takes a list, not %s.", at.name(), excerpt(at.value)).warning(true).
+		p.add(invalidShape, at, "%q takes a list, not %s.", at.name(), jsontree.Excerpt(at.value)).warning(true).
 			fixValue(FixParameterShape, High, jsontree.NewArray(at.value))
 	}
 	for i, item := range at.value.Items() {
@@ -142,7 +142,7 @@ func reportOption(p *pass, at place, options []catalog.Option, retired bool) {
 	for i, option := range options {
 		values[i] = option.Value.Text()
 	}
-	f := p.add(invalidOption, at, "%q is %s; allowed: %s.", at.name(), excerpt(at.value), list(values)).about(given)
+	f := p.add(invalidOption, at, "%q is %s; allowed: %s.", at.name(), jsontree.Excerpt(at.value), list(values)).about(given)
 	// A service often takes a model that n8n does not list yet, and "1" mostly does for 1.
 	f.warning(retired || slices.Contains([]string{"model", "modelId", "modelName"}, at.name()) || slices.Contains(values, given))
 	meant := slices.Index(values, suggest.Nearest(given, values))
@@ -166,7 +166,7 @@ func checkBoolean(p *pass, at place) {
 	if at.value.Is(jsontree.Bool) || isBlank(at.value) {
 		return
 	}
-	f := p.add(invalidValue, at, "%q takes true or false, not %s.", at.name(), excerpt(at.value))
+	f := p.add(invalidValue, at, "%q takes true or false, not %s.", at.name(), jsontree.Excerpt(at.value))
 	if meant, err := strconv.ParseBool(at.value.Text()); err == nil {
 		f.warning(meant || at.value.Is(jsontree.Number)) // the text "false" counts as true
 		f.fixValue(FixParameterValue, High, jsontree.NewBool(meant))
@@ -181,7 +181,7 @@ func checkNumber(p *pass, at place, property *catalog.Property) {
 	switch number, err := strconv.ParseFloat(strings.TrimSpace(at.value.Text()), 64); {
 	case isBlank(at.value):
 	case err != nil:
-		p.add(invalidValue, at, "%q takes a number, not %s.", at.name(), excerpt(at.value)).warning(lenient && at.inRow())
+		p.add(invalidValue, at, "%q takes a number, not %s.", at.name(), jsontree.Excerpt(at.value)).warning(lenient && at.inRow())
 	case property.Min != nil && number < *property.Min:
 		p.add(invalidValue, at, "%q is %v; the least is %v.", at.name(), number, *property.Min).warning(lenient)
 	case property.Max != nil && number > *property.Max:

@@ -4,12 +4,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-
-	"patchbay/internal/jsontree"
 )
-
-// excerpt shows a value in a message.
-func excerpt(value *jsontree.Value) string { return jsontree.Clip(value.String(), 60) }
 
 // list shows the first of many names in a message.
 func list(names []string) string {

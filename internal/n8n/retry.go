@@ -10,6 +10,7 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
+	"patchbay/internal/clock"
 	"patchbay/internal/fault"
 )
 
@@ -41,12 +42,7 @@ func pause(ctx context.Context, wait time.Duration) bool {
 	if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) <= wait {
 		return false
 	}
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(wait):
-		return true
-	}
+	return clock.Sleep(ctx, wait)
 }
 
 // repeatAfterStatus repeats a write only after 429, which is given before any work is done.

@@ -12,6 +12,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"patchbay/internal/buildinfo"
+	"patchbay/internal/clock"
 	"patchbay/internal/config"
 	"patchbay/internal/fault"
 )
@@ -148,10 +149,7 @@ func (u *upstream) currentOrNew() (*connection, error) {
 // run starts the server and returns when it has gone.
 func (u *upstream) run(ctx context.Context, c *connection) {
 	defer c.end()
-	select {
-	case <-time.After(time.Until(c.notBefore)):
-	case <-ctx.Done():
-	}
+	clock.Sleep(ctx, time.Until(c.notBefore))
 	giveUp := time.AfterFunc(startTimeout, c.end)
 	client := mcp.NewClient(&mcp.Implementation{Name: buildinfo.Name, Version: buildinfo.Version}, &mcp.ClientOptions{Capabilities: &mcp.ClientCapabilities{}})
 	c.session, c.err = client.Connect(ctx, transport(ctx, u.config), &mcp.ClientSessionOptions{ProtocolVersion: protocolVersion})

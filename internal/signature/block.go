@@ -129,7 +129,7 @@ func (b *Block) set(key string, value *jsontree.Value) (err error) {
 		if ok {
 			return nil
 		}
-		return fmt.Errorf("found %s; it must be %s", quote(value), wanted)
+		return fmt.Errorf("found %s; it must be %s", jsontree.Excerpt(value), wanted)
 	}
 	switch key {
 	case "name":
@@ -190,5 +190,3 @@ func parseRate(text string) Rate {
 	windows := map[byte]time.Duration{'s': time.Second, 'm': time.Minute, 'h': time.Hour, 'd': 24 * time.Hour}
 	return Rate{Runs: runs, Window: windows[match[2][0]]}
 }
-
-func quote(value *jsontree.Value) string { return jsontree.Clip(value.String(), 60) }

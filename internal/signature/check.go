@@ -51,11 +51,11 @@ func (c *checker) value(s *Schema, given *jsontree.Value, path string) *jsontree
 	}
 	value := c.coerce(given, s.Type)
 	if !hasType(value, s.Type) {
-		c.complain(path, "must be of type %s; found %s", s.Type, quote(given))
+		c.complain(path, "must be of type %s; found %s", s.Type, jsontree.Excerpt(given))
 		return given
 	}
 	if len(s.Enum) > 0 && !slices.ContainsFunc(s.Enum, func(choice *jsontree.Value) bool { return jsontree.Equal(c.coerce(choice, s.Type), value) }) {
-		c.complain(path, "must be one of %s; found %s", jsontree.Clip(jsontree.NewArray(s.Enum...).String(), 400), quote(given))
+		c.complain(path, "must be one of %s; found %s", jsontree.Clip(jsontree.NewArray(s.Enum...).String(), 400), jsontree.Excerpt(given))
 	}
 	switch value.Kind() {
 	case jsontree.Number:

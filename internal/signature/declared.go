@@ -54,7 +54,7 @@ func readKeywords(value *jsontree.Value) (*Schema, error) {
 		value = jsontree.NewObject(jsontree.Member{Key: "type", Value: value})
 	}
 	if !value.Is(jsontree.Object) {
-		return nil, fmt.Errorf("found %s; write a type, such as string, or a schema, such as {type: string}", quote(value))
+		return nil, fmt.Errorf("found %s; write a type, such as string, or a schema, such as {type: string}", jsontree.Excerpt(value))
 	}
 	schema := &Schema{}
 	for _, member := range value.Members() {
@@ -63,7 +63,7 @@ func readKeywords(value *jsontree.Value) (*Schema, error) {
 				member.Key, strings.Join(keywords, ", "), suggest.DidYouMean(member.Key, keywords))
 		}
 		if member.Key != "items" && value.Pick(member.Key).Decode(schema) != nil {
-			return nil, fmt.Errorf("%s cannot be %s", member.Key, quote(member.Value))
+			return nil, fmt.Errorf("%s cannot be %s", member.Key, jsontree.Excerpt(member.Value))
 		}
 	}
 	if schema.Type != "" && !slices.Contains(types, schema.Type) {
@@ -90,7 +90,7 @@ func (s *Schema) readParts(value *jsontree.Value) (err error) {
 	if properties != nil {
 		s.Type = cmp.Or(s.Type, "object")
 		if !properties.Is(jsontree.Object) {
-			return fmt.Errorf("properties cannot be %s", quote(properties))
+			return fmt.Errorf("properties cannot be %s", jsontree.Excerpt(properties))
 		}
 	}
 	s.Open = s.Type == "object" && (others.Bool() || others.Is(jsontree.Object) || others == nil && properties == nil)
@@ -99,12 +99,12 @@ func (s *Schema) readParts(value *jsontree.Value) (err error) {
 	}
 	required := value.Get("required")
 	if required != nil && !required.Is(jsontree.Array) && !required.Is(jsontree.Bool) {
-		return fmt.Errorf("required cannot be %s; write true, or a list of names", quote(required))
+		return fmt.Errorf("required cannot be %s; write true, or a list of names", jsontree.Excerpt(required))
 	}
 	for _, name := range required.Items() {
 		field := s.Field(name.Text())
 		if field == nil {
-			return fmt.Errorf("required names %s, which is not among the properties", quote(name))
+			return fmt.Errorf("required names %s, which is not among the properties", jsontree.Excerpt(name))
 		}
 		field.Required = true
 	}

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"patchbay/internal/clock"
 	"patchbay/internal/fault"
 )
 
@@ -73,9 +74,7 @@ func (c *claim) acquire(ctx context.Context) (err error) {
 			}
 		}
 		// Polling slows with the wait, so it adds little to a short one and costs little in a long one.
-		select {
-		case <-time.After(min(max(time.Since(start)/16, minPoll), maxPoll)):
-		case <-ctx.Done():
+		if !clock.Sleep(ctx, min(max(time.Since(start)/16, minPoll), maxPoll)) {
 			return ctx.Err()
 		}
 	}
@@ -116,12 +115,7 @@ func (c *claim) renew(ctx context.Context, lose context.CancelCauseFunc) {
 	}
 	expiry := time.AfterFunc(c.lease-interval/2, lost)
 	defer expiry.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(interval):
-		}
+	for clock.Sleep(ctx, interval) {
 		asked := time.Now()
 		renewed, err := execCount(ctx, c.db.relaxed,
 			`UPDATE locks SET expires_at = `+c.db.now+` + $3 WHERE name = $1 AND owner = $2`,

@@ -21,7 +21,7 @@ type Docs struct {
 func (s *Subject) Docs() Docs {
 	info := s.Standard()
 	var page strings.Builder
-	fmt.Fprintf(&page, "# %s\n\n`%s`, version %s.", info.DisplayName, info.WorkflowNodeType, formatVersion(info.Version))
+	fmt.Fprintf(&page, "# %s\n\n`%s`, version %s.", info.DisplayName, info.WorkflowNodeType, catalog.FormatVersion(info.Version))
 	for _, paragraph := range []string{info.Description, info.VersionNotice, info.Notes} {
 		if paragraph != "" {
 			page.WriteString("\n\n" + paragraph)

@@ -242,9 +242,9 @@ func (s *Subject) notice() string {
 	case s.description().Hidden:
 		return "Deprecated or internal: the editor no longer offers this type."
 	case s.Version != s.Type.DefaultVersion:
-		return "New nodes get version " + formatVersion(s.Type.DefaultVersion) + "."
+		return "New nodes get version " + catalog.FormatVersion(s.Type.DefaultVersion) + "."
 	default:
-		return "Use typeVersion " + formatVersion(s.Version) + "."
+		return "Use typeVersion " + catalog.FormatVersion(s.Version) + "."
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"patchbay/internal/catalog"
@@ -54,15 +53,9 @@ func checkVersion(t *catalog.Type, version float64) error {
 	if t.Lists(version) {
 		return nil
 	}
-	var listed []string
-	for _, v := range t.Versions {
-		listed = append(listed, formatVersion(v))
-	}
-	return fault.New(fault.InvalidArgs, "%s has no version %s", t.Name, formatVersion(version)).
-		WithHint("Its versions are %s.", strings.Join(listed, ", "))
+	return fault.New(fault.InvalidArgs, "%s has no version %s", t.Name, catalog.FormatVersion(version)).
+		WithHint("Its versions are %s.", t.VersionList())
 }
-
-func formatVersion(version float64) string { return strconv.FormatFloat(version, 'f', -1, 64) }
 
 func (s *Subject) keep(parameter, wanted string, valueOf func(catalog.Operation) string) error {
 	if wanted == "" {
